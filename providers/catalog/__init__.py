@@ -1,0 +1,1 @@
+"""What models exist: models.dev, endpoints' own lists, and the query language."""

@@ -1,0 +1,98 @@
+"""What endpoints last said about their models, in memory and on disk."""
+
+from __future__ import annotations
+
+import time
+
+from msgspec.structs import replace
+
+from .. import background, urls
+from ..hermes_rules import MINIMUM_WINDOW
+from ..profile import ProviderProfile
+from ..state import Folder, short_hash
+from . import local_servers
+from .endpoint import Endpoint, Listing, LiveModel, ask_models
+from .store import BACK_OFF_SECONDS, FRESH_SECONDS
+
+
+class Listings:
+    def __init__(self, cache: Folder) -> None:
+        self._folder = cache.sub("endpoints")
+        self._known: dict[str, Listing | None] = {}
+        self.found_locally: dict[str, Listing] = {}  # by base URL
+
+    def known(self, base_url: str) -> Listing | None:
+        name = _name(base_url)
+        if name not in self._known:
+            self._known[name] = self._folder.peek(name, Listing)
+        return self._known[name]
+
+    def due(self, base_url: str) -> bool:
+        """A local server is asked every time: it may have been restarted with another window."""
+        listing = self.known(base_url)
+        if listing is None or urls.is_local(base_url):
+            return True
+        return time.time() - listing.at > (BACK_OFF_SECONDS if listing.error else FRESH_SECONDS)
+
+    def refresh(self, endpoint: Endpoint, model: str = "", *, self_hosted: bool) -> Listing:
+        listing = _ask(endpoint)
+        if self_hosted and listing.status:
+            local_servers.inspect(endpoint, listing, model)
+        name, earlier = _name(endpoint.base_url), self.known(endpoint.base_url)
+        if listing.error and earlier:
+            listing.models, listing.server = earlier.models, earlier.server
+        self._known[name] = listing
+        self._folder.keep(name, _lasting(listing, endpoint.profile))
+        return listing
+
+    def look_for_local_servers(self, profile: ProviderProfile) -> None:
+        def probe(port: int) -> tuple[str, Listing]:
+            endpoint = Endpoint(profile, f"http://127.0.0.1:{port}/v1", timeout=1.0)
+            listing = ask_models(endpoint)
+            if listing.status:
+                local_servers.inspect(endpoint, listing, "")
+            return endpoint.base_url, listing
+
+        answers = background.gather(probe, filter(_listening, local_servers.USUAL_PORTS))
+        self.found_locally = {url: listing for url, listing in answers if listing.server}
+        self._known |= {_name(url): listing for url, listing in self.found_locally.items()}
+
+
+def _listening(port: int) -> bool:
+    import socket
+
+    with socket.socket() as probe:
+        probe.settimeout(0.2)
+        return probe.connect_ex(("127.0.0.1", port)) == 0
+
+
+def _name(base_url: str) -> str:
+    return short_hash(urls.without_v1(base_url))
+
+
+def _ask(endpoint: Endpoint) -> Listing:
+    profile = endpoint.profile
+    if type(profile).fetch_models is ProviderProfile.fetch_models:
+        return ask_models(endpoint)
+    asking = background.start(
+        lambda: profile.fetch_models(
+            api_key=endpoint.key or None, base_url=endpoint.base_url, timeout=endpoint.timeout
+        )
+    )
+    try:
+        ids = asking.result(endpoint.timeout + 1)
+        if ids is not None:
+            return Listing({str(model): LiveModel() for model in ids})
+        return Listing(error="the plugin could not list its models", status=0)
+    except Exception as error:  # a plugin's hook may raise anything
+        return Listing(error=f"the plugin's model list failed: {error!r}", status=0)
+
+
+def _lasting(listing: Listing, profile: ProviderProfile) -> Listing:
+    """Without the windows that are likely to be different tomorrow."""
+    volatile = profile.volatile_windows or listing.server == "LM Studio"
+    models = {
+        name: LiveModel() if volatile or (live.context or MINIMUM_WINDOW) < MINIMUM_WINDOW else live
+        for name, live in listing.models.items()
+    }
+    return replace(listing, models=models, at=0 if volatile else listing.at)

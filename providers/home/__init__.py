@@ -1,0 +1,1 @@
+"""Hermes's files: finding, reading and editing them."""

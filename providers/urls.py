@@ -1,0 +1,99 @@
+"""Endpoint addresses. Hosts are always compared whole, never by substring."""
+
+import re
+from functools import lru_cache
+from urllib.parse import SplitResult, urlsplit
+
+_REQUEST_PATH = re.compile(r"/(chat/completions|completions|responses|messages|models)$")
+
+
+def _split(url: str) -> SplitResult:
+    try:
+        parts = urlsplit(url)
+        parts.port  # noqa: B018 - parsed lazily, so a bad port only raises here
+    except ValueError:
+        return urlsplit("")
+    return parts
+
+
+def host(url: str) -> str:
+    return (_split(url).hostname or "").rstrip(".")
+
+
+def path(url: str) -> str:
+    return _split(url).path.rstrip("/").lower()
+
+
+def in_domain(url: str, *domains: str) -> bool:
+    return any(f".{host(url)}".endswith(f".{domain}") for domain in domains)
+
+
+@lru_cache(maxsize=1024)
+def origin(url: str) -> str:
+    """Scheme, host and port: the place that a key is bound to."""
+    parts = _split(url)
+    port = parts.port or {"http": 80, "https": 443}.get(parts.scheme, 0)
+    return f"{parts.scheme}://{host(url)}:{port}"
+
+
+def is_http(url: str) -> bool:
+    return _split(url).scheme in ("http", "https") and bool(re.fullmatch(r"[\w.:-]+", host(url)))
+
+
+def _address_is(url: str, quality: str) -> bool:
+    import ipaddress
+
+    try:
+        return getattr(ipaddress.ip_address(host(url)), quality)
+    except ValueError:
+        return False
+
+
+@lru_cache(maxsize=1024)
+def is_loopback(url: str) -> bool:
+    return host(url) in ("localhost", "0.0.0.0") or _address_is(url, "is_loopback")
+
+
+def is_own_port(url: str, port: int) -> bool:
+    return is_loopback(url) and origin(url).endswith(f":{port}")
+
+
+def is_local(url: str) -> bool:
+    """On this machine or its private network, where a server's settings change often."""
+    return is_http(url) and (
+        _address_is(url, "is_private")
+        or not re.search(r"[.:]", host(url))
+        or in_domain(url, "local", "internal", "lan", "ts.net")
+    )
+
+
+def tidy(typed: str) -> str:
+    """The base URL meant by one typed without a scheme or with a request path."""
+    url = typed.strip().rstrip("/")
+    if url and "://" not in url and not url.startswith("${"):
+        url = f"{'http' if is_local(f'http://{url}') else 'https'}://{url}"
+    return _REQUEST_PATH.sub("", url) if path(url) else url
+
+
+def without_v1(url: str) -> str:
+    base, mark, query = url.partition("?")
+    return base.rstrip("/").removesuffix("/v1") + mark + query
+
+
+def join(base_url: str, suffix: str) -> str:
+    """`suffix` under the base URL, keeping the base's query and never doubling `/v1`."""
+    base, _, query = (without_v1(base_url) if suffix.startswith("/v1/") else base_url).partition(
+        "?"
+    )
+    url = base.rstrip("/") + suffix
+    return f"{url}{'&' if '?' in suffix else '?'}{query}" if query else url
+
+
+def without_secrets(url: str) -> str:
+    """Without a user name, a password or a key in the query."""
+    url = re.sub(r"(?<=://)[^/\s]*@", "", url)
+    return re.sub(r"(?i)([?&][\w-]*(?:key|token|secret|sig)=)[^&\s]+", r"\1…", url)
+
+
+def display(url: str) -> str:
+    return without_secrets(url).removeprefix("https://")
