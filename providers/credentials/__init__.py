@@ -1,0 +1,1 @@
+"""Keys and logins: pools, the OS keyring, checks and OAuth."""

@@ -1,0 +1,259 @@
+"""Adding, renaming, ordering, resetting and removing keys."""
+
+from __future__ import annotations
+
+import os
+import re
+from typing import TYPE_CHECKING, Literal
+
+from .. import urls
+from ..directory import CUSTOM, Provider
+from ..errors import DeckError
+from ..home import auth, env
+from ..home.config import KEY_PATHS
+from ..home.data_edits import ABSENT
+from ..secrets import Secret, clean_key, usable_key
+from ..shapes import Json, as_text
+from ..switching.change import Change, commit, draft
+from . import bridge, cooldown, keyring_index, logins, reverts, rows, vault
+from .credential import CONFIG, DOTENV, FILE, KEYRING, OWN_LOGIN, SHELL, Credential
+from .pools import STRATEGIES
+
+if TYPE_CHECKING:
+    from ..deck import Deck
+
+Store = Literal["keyring", "file"]
+_LONGEST_KEY = 8192
+
+
+def find_key(deck: Deck, provider: Provider, reference: str) -> Credential:
+    """By id or label. Never by position, which another program may change at any time."""
+    if deck.auth.error:
+        raise deck.auth.error
+    keys = deck.pools.keys(provider)
+    found = [key for key in keys if key.id == reference] or [
+        key for key in keys if key.label == reference
+    ]
+    if len(found) != 1:
+        choices = ", ".join(f"{key.id} ({key.label})" for key in keys) or "none"
+        raise DeckError(f"Name one key of {provider.name} by its id. It has: {choices}.")
+    return found[0]
+
+
+def checked_key(deck: Deck, provider: Provider, pasted: str) -> Secret:
+    text = clean_key(pasted)
+    if re.search(r"…|\.\.\.|\*\*|•", text):
+        raise DeckError("That is a masked key. Paste the whole one.")
+    if len(text) > _LONGEST_KEY or not re.fullmatch(r"[!-~]*", text):
+        raise DeckError(
+            "That is not one key: it is too long, or holds spaces, line breaks or odd characters."
+        )
+    if not (secret := usable_key(text)):
+        raise DeckError("That is not a key: it is empty or a placeholder.")
+    for key in deck.pools.keys(provider):
+        if key.fingerprint == secret.fingerprint and not key.shadowed:
+            raise DeckError(f"{provider.name} already has this key, as {key.label} in {key.place}.")
+    return secret
+
+
+def key_address(deck: Deck, provider: Provider, key: str = "") -> str:
+    """The address that a new key will be bound to."""
+    if not provider.takes_keys:
+        signs_in = provider.profile.hermes_login or provider.profile.login
+        how = (
+            f"Use `modeldeck keys login {provider.name}`."
+            if signs_in
+            else provider.profile.description
+        )
+        raise DeckError(provider.profile.retired or f"{provider.name} takes no pasted key. {how}")
+    if provider.entry:
+        return provider.entry.base_url
+    url = deck.pools.configured_url(provider) or provider.profile.default_url(deck.around, key)
+    if provider.origin == "catalogue":
+        from ..catalog import sellers
+
+        url = sellers.endpoint(deck.catalog.sellers[provider.name], None, deck.env.values)[0]
+    if not urls.is_http(url):
+        raise DeckError(f"{provider.name} has no address yet. {provider.profile.description}")
+    return url
+
+
+def add(
+    deck: Deck, provider: Provider, pasted: str, label: str = "", store: Store | None = None
+) -> str:
+    """Returns where the key went, and why. With no `store`, the keyring if it really works."""
+    with keyring_index.locked(deck):
+        deck = deck.current()
+        if deck.auth.error:
+            raise deck.auth.error
+        secret = checked_key(deck, provider, pasted)
+        url = key_address(deck, provider, secret.reveal())
+        label = _checked_label(label) if label.strip() else _free_label(deck, provider)
+        row = rows.new_row(os.urandom(3).hex(), label, "manual", url) | {
+            "access_token": secret.reveal()
+        }
+        outcome = f"in {FILE}, readable only by you"
+        if store != "file":
+            try:
+                row = _into_keyring(deck, provider, secret, row)
+                outcome = "in the OS keyring"
+            except (vault.KeyringUnavailable, bridge.BridgeFailed) as error:
+                if store == "keyring":
+                    raise DeckError(f"The key was not stored: {error}.") from None
+                outcome += f", because {error}"
+        _insert(deck, provider, row, secret)
+    notes = ""
+    if deck.auth.rows(provider.pool)[1]:
+        notes += " This profile now has its own pool, and no longer uses the root home's keys."
+    if deck.pools.lacks_pool(provider):
+        notes += " Beside a custom_providers list Hermes ignores this pool; `modeldeck doctor` mends that."
+    return f"Stored {label} {secret.masked} for {urls.display(url)} {outcome}.{notes}"
+
+
+def _into_keyring(deck: Deck, provider: Provider, secret: Secret, row: Json) -> Json:
+    kept = keyring_index.describe(deck, provider, secret, row["label"], row["base_url"])
+    keyring_index.keep(deck, kept, secret)
+    try:
+        bridge.install(deck.reread())
+        bridge.verify(deck.reread(), [kept])
+    except DeckError as error:
+        keyring_index.forget(deck, kept.source)
+        bridge.remove_if_unused(deck.reread())
+        raise bridge.BridgeFailed(str(error).rstrip(".")) from None
+    del row["access_token"]
+    return row | {"source": kept.source, "secret_fingerprint": secret.fingerprint}
+
+
+def _insert(deck: Deck, provider: Provider, row: Json, secret: Secret) -> None:
+    """After the keys that were added by hand, and ahead of the discovered ones."""
+    keys = [key for key in deck.pools.keys(provider) if not key.inherited]
+    by_hand = {key.source for key in keys if key.store == KEYRING}
+    with auth.editing(deck.home.auth) as store:
+        pool = rows.pool_in(store, provider.pool)
+        rows.ensure_all(pool, keys)
+        pool[:] = [
+            old for old in pool if row["source"] == "manual" or old.get("source") != row["source"]
+        ]
+        sources = [as_text(old.get("source")) for old in pool]
+        added = [
+            at
+            for at, source in enumerate(sources)
+            if source.startswith("manual") or source in by_hand
+        ]
+        pool.insert(added[-1] + 1 if added else 0, row)
+        rows.renumber(pool)
+        same = (name for name, value in deck.env.values.items() if value == secret.reveal())
+        for source in (row["source"], *(f"env:{name}" for name in same)):
+            rows.suppress(store, provider.pool, source, on=False)
+    reverts.expect(deck, provider.pool, "order", row["id"], None)
+
+
+def _checked_label(label: str) -> str:
+    label = label.strip()
+    if not label or len(label) > 80 or not label.isprintable():
+        raise DeckError("A label is 1 to 80 printable characters.")
+    return label
+
+
+def _free_label(deck: Deck, provider: Provider) -> str:
+    taken = {key.label for key in deck.pools.keys(provider)}
+    return next(
+        name for number in range(1, len(taken) + 2) if (name := f"key-{number}") not in taken
+    )
+
+
+def rename(deck: Deck, key: Credential, label: str) -> None:
+    label = _checked_label(label)
+    with rows.editing_row(deck, key) as row:
+        row["label"] = label
+    reverts.expect(deck, key.pool, "label", key.id, label)
+
+
+def move(deck: Deck, provider: Provider, key: Credential, position: int) -> None:
+    """`position` counts from 1, among the pool's keys."""
+    if not rows.has_row_in_hermes(key):
+        raise DeckError(f"The key {key.label} has no place in Hermes's pool.")
+    with auth.editing(rows.store_of(deck, key.pool)) as store:
+        pool = rows.pool_in(store, key.pool)
+        rows.ensure_all(pool, deck.pools.keys(provider))
+        pool.remove(row := rows.ensure(pool, key))
+        pool.insert(max(0, position - 1), row)
+        rows.renumber(pool)
+    order = " ".join(str(row.get("id")) for row in pool)
+    reverts.expect(
+        deck,
+        key.pool,
+        "order",
+        "",
+        order if deck.pools.strategy(provider) != "round_robin" else None,
+    )
+
+
+def reset(deck: Deck, provider: Provider, key: Credential) -> str:
+    if key.dead and key.secret and key.store != FILE and not key.variable:
+        raise DeckError(f"{key.label} was revoked, which waiting does not cure. Sign in again.")
+    with rows.editing_row(deck, key) as row:
+        cooldown.clear(row)
+    reverts.expect(deck, key.pool, "reset", key.id, key.label)
+    if any(now.id == key.id and now.retry_at() for now in deck.reread().pools.keys(provider)):
+        raise DeckError(f"A running Hermes has already put the cooldown of {key.label} back.")
+    risky = deck.hermes.present and not deck.hermes.rules.honours_cooldown_reset
+    return (
+        f"{key.label} is ready."
+        + " A running Hermes of this version may put the cooldown back." * risky
+    )
+
+
+def removal_effect(key: Credential) -> str:
+    """What removing the key would do, for the user to confirm."""
+    if key.source.startswith(("file:", "shell:")):
+        raise DeckError(f"{key.label} belongs to {key.store}, which modeldeck only reads.")
+    if key.store == SHELL:
+        return f"Stop using {key.label} {key.masked}. It stays set in your shell."
+    if key.store == CONFIG or key.source.startswith(("config:", "model_config")):
+        return f"Take {key.label} {key.masked} out of config.yaml."
+    return f"Delete {key.label} {key.masked} from {key.place}. This cannot be undone."
+
+
+def remove(deck: Deck, provider: Provider, key: Credential) -> None:
+    removal_effect(key)
+    if key.store == OWN_LOGIN:
+        return logins.forget(deck, key.source)
+    in_config = key.source.startswith(("config:", "model_config"))
+    if in_config and key.masked:
+        owner = deck.directory.find(key.provider) or provider
+        paths = (
+            KEY_PATHS
+            if key.source == "model_config" or not owner.entry
+            else owner.entry.paths("api_key")
+        )
+        commit(
+            deck, draft(deck, f"removal of the key {key.label}", [(path, ABSENT) for path in paths])
+        )
+    if key.store == KEYRING:
+        keyring_index.forget(deck, key.source.removeprefix("hidden:"))
+        bridge.remove_if_unused(deck.reread())
+    elif key.store == DOTENV and key.variable:
+        env.write(deck.home.env, {key.variable: None})
+    if rows.has_row_in_hermes(key) and provider.name != CUSTOM:
+        with auth.editing(rows.store_of(deck, key.pool)) as store:
+            pool = rows.pool_in(store, key.pool)
+            if row := rows.find(pool, key):
+                pool.remove(row)
+            if not key.source.startswith("manual") and key.store != KEYRING and not in_config:
+                rows.suppress(store, key.pool, key.source, on=True)
+        reverts.expect(
+            deck,
+            key.pool,
+            "removal",
+            key.id,
+            key.label if key.source.startswith("manual") else None,
+        )
+    return None
+
+
+def plan_strategy(deck: Deck, provider: Provider, strategy: str) -> Change:
+    if strategy not in STRATEGIES:
+        raise DeckError(f"The strategy is one of {', '.join(STRATEGIES)}.")
+    edit = (("credential_pool_strategies", provider.pool), strategy)
+    return draft(deck, f"{strategy} for the keys of {provider.name}", [edit])
