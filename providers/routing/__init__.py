@@ -1,0 +1,1 @@
+"""Every model a home names: fallbacks, side tasks, presets, comparison and doctor."""

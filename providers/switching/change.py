@@ -1,0 +1,150 @@
+"""A previewed change to config.yaml and the session, and its commit."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
+
+from .. import files, urls
+from ..errors import DeckError, StalePlan
+from ..findings import Edit
+from ..home import journal
+from ..home.config import LIMIT, Config, dotted
+from ..home.data_edits import with_value
+from ..home.yaml_edit import rewrite
+from ..home.yaml_text import BOM, KeyPath
+from ..route import Session
+from ..secrets import redact
+
+if TYPE_CHECKING:
+    from ..deck import Deck
+
+_KEY_LIKE = re.compile(
+    r"""(?i)((?:key|token|secret|password|authorization)["']?\s*[:=]\s*["']?(?:bearer\s+)?|\bsk-)"""
+    r"""(?!["']?\$\{|…|null\b)[^\s"',}#]+"""
+)
+
+
+class Change(Struct, frozen=True):
+    title: str
+    before: str = ""
+    after: str = ""
+    session: tuple[Session, Session] | None = None  # before and after, if it changes
+    warnings: tuple[str, ...] = ()
+    blockers: tuple[str, ...] = ()
+    undoes: str = ""  # the journal entry that it takes back
+    deletes_config: bool = False
+
+    @property
+    def empty(self) -> bool:
+        return self.before == self.after and not self.session and not self.undoes
+
+    @property
+    def diff(self) -> str:
+        """Only the lines that change, under the name of their section, with keys masked."""
+        if self.before == self.after:
+            return ""
+        from difflib import SequenceMatcher
+
+        old, new = (text.removeprefix(BOM).splitlines() for text in (self.before, self.after))
+        lines: list[str] = []
+        shown = ""
+        for kind, old_start, old_end, new_start, new_end in SequenceMatcher(
+            None, old, new
+        ).get_opcodes():
+            if kind == "equal":
+                continue
+            removed, added = old[old_start:old_end], new[new_start:new_end]
+            above = (old[at] for at in range(old_start - 1, -1, -1) if re.match(r"\w", old[at]))
+            section = (
+                "" if re.match(r"\w", [*removed, *added][0]) else next(above, "").partition(":")[0]
+            )
+            if section and section != shown:
+                lines.append(f" {section}:")
+            shown = section
+            lines += [f"-{line}" for line in removed] + [f"+{line}" for line in added]
+        return _KEY_LIKE.sub(r"\1…", urls.without_secrets(redact("\n".join(lines))))
+
+
+def draft(
+    deck: Deck,
+    title: str,
+    edits: Iterable[Edit],
+    *,
+    shared: Sequence[KeyPath] = (),
+    session: Session | None = None,
+    warnings: Sequence[str] = (),
+    blockers: Sequence[str] = (),
+) -> Change:
+    """Works out the new text without writing it. What prevents the write becomes a blocker."""
+    config, wanted = deck.config, deck.config.raw
+    text, edits = config.text, list(edits)
+    for path, value in edits:
+        wanted = with_value(wanted, path, value)
+    try:
+        if edits:
+            if config.error:
+                raise config.error
+            deck.home.require_unmanaged()
+            text, moved = rewrite(text, wanted, config.path, shared)
+            warnings = [
+                *warnings,
+                *(
+                    f"{dotted(path)} is a YAML alias of the model, and changes too."
+                    for path in moved
+                ),
+            ]
+    except DeckError as error:
+        blockers = [str(error), *blockers]
+    sessions = None if session is None or session == deck.session else (deck.session, session)
+    return Change(title, config.text, text, sessions, tuple(warnings), tuple(blockers))
+
+
+def commit(deck: Deck, change: Change) -> None:
+    """Apply exactly this change, or raise and apply none of it."""
+    if change.blockers:
+        raise DeckError(change.blockers[0])
+    if change.empty:
+        return
+    path, edits_config = deck.home.config, change.before != change.after
+    with journal.locked(deck.state):
+        on_disk = files.read_text(path, LIMIT) if edits_config else None
+        if edits_config and (on_disk or "") != change.before:
+            raise StalePlan(f"{path} changed since the preview.")
+        if change.session and deck.reread().session != change.session[0]:
+            raise StalePlan("The session changed since the preview.")
+        # The journal goes first: after a crash, an entry whose edit never landed is harmless.
+        entry = change.undoes or journal.record(deck.state, _entry(change, created=on_disk is None))
+        try:
+            if edits_config:
+                _write_config(deck.config, change)
+        except DeckError:
+            if not change.undoes:
+                journal.drop(deck.state, entry)
+            raise
+        if change.session:
+            deck.state.save("session", change.session[1])
+        if change.undoes:
+            journal.drop(deck.state, entry)
+
+
+def _entry(change: Change, *, created: bool) -> journal.Entry:
+    if change.before == change.after:
+        return journal.Entry(change.title, session=change.session)
+    return journal.Entry(change.title, change.before, change.after, change.session, created)
+
+
+def _write_config(config: Config, change: Change) -> None:
+    if change.deletes_config:
+        return config.path.resolve().unlink(missing_ok=True)
+    gains_key = len(_KEY_LIKE.findall(change.after)) > len(_KEY_LIKE.findall(change.before))
+    files.sweep_temporaries(config.path)
+    files.write_atomic(config.path, change.after.encode(), holds_key=gains_key)
+    if files.read_text(config.path, LIMIT) != change.after:
+        raise DeckError(
+            f"Another program wrote {config.path} at the same moment. Check it, and try again."
+        )
+    return None

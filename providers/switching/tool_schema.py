@@ -1,0 +1,71 @@
+"""An MCP input schema in the shape that Hermes sends it, which strict backends also need."""
+
+from typing import Any
+
+from ..shapes import Json, as_dict, as_list, is_dict, is_list
+
+_SCHEMA_MAPS = ("properties", "patternProperties", "$defs")
+_LITERALS = ("required", "enum", "examples", "const")
+_NOT_AT_THE_TOP = ("allOf", "anyOf", "oneOf", "enum", "not")
+_DEEPEST = 64
+
+
+def as_sent(schema: object) -> Json:
+    top = {
+        name: value
+        for name, value in _simplify(as_dict(schema), 0).items()
+        if name not in _NOT_AT_THE_TOP
+    }
+    return top | {"type": "object", "properties": as_dict(top.get("properties"))}
+
+
+def _simplify(node: Any, depth: int) -> Any:
+    if depth > _DEEPEST or not (is_dict(node) or is_list(node)):
+        return node
+    if is_list(node):
+        return [_simplify(item, depth + 1) for item in node]
+    schema: Json = {}
+    for name, value in node.items():
+        name = "$defs" if name == "definitions" else name
+        if name in _SCHEMA_MAPS and as_dict(value):
+            value = {key: _simplify(each, depth + 1) for key, each in value.items()}
+        elif name not in _LITERALS:
+            value = _simplify(value, depth + 1)
+        schema[name] = value
+    return _completed(_without_null(schema))
+
+
+def _without_null(schema: Json) -> Json:
+    """ "X or null" becomes X with a `nullable` hint."""
+    if types := as_list(schema.get("type")):
+        real = [name for name in types if name != "null"] or ["null"]
+        del schema["type"]
+        schema |= (
+            {"type": real[0]} if len(real) == 1 else {"anyOf": [{"type": name} for name in real]}
+        )
+        return schema | ({"nullable": True} if len(real) < len(types) else {})
+    for union in ("anyOf", "oneOf"):
+        options = as_list(schema.get(union))
+        real = [option for option in options if as_dict(option).get("type") != "null"]
+        if len(real) == 1 < len(options):
+            notes = {
+                name: schema[name]
+                for name in ("title", "description", "default", "examples")
+                if name in schema
+            }
+            return notes | {"nullable": True} | as_dict(real[0])
+    return schema
+
+
+def _completed(schema: Json) -> Json:
+    if isinstance(reference := schema.get("$ref"), str):
+        schema["$ref"] = reference.replace("#/definitions/", "#/$defs/")
+        schema.pop("default", None)
+    if not schema.get("type") and ("properties" in schema or "required" in schema):
+        schema["type"] = "object"
+    if schema.get("type") == "object":
+        properties = schema["properties"] = as_dict(schema.get("properties"))
+        named = as_list(schema.pop("required", None))
+        if required := [name for name in named if isinstance(name, str) and name in properties]:
+            schema["required"] = required
+    return schema

@@ -1,0 +1,263 @@
+"""A route's context window: small sources in order, the first answer winning.
+
+Each source also says what Hermes takes from it, so the two can be compared.
+"""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable
+from functools import lru_cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from msgspec import Struct, field
+
+from .. import files, trace, urls
+from ..catalog.endpoint import Listing, LiveModel
+from ..catalog.local_servers import served_as
+from ..errors import FileError
+from ..hermes_rules import MINIMUM_WINDOW
+from ..home import yaml_text
+from ..home.config import LIMIT, PIN_PATHS
+from ..route import Answer, Route, Window
+from ..shapes import Json, as_count, as_dict, dig
+from ..text import age, count
+from .families import DEFAULT_WINDOW, family_window
+
+if TYPE_CHECKING:
+    from ..deck import Deck
+
+_LEARNED_FOR_SECONDS = 30 * 86_400
+_BEDROCK_DEFAULT = 128_000
+
+
+class Learned(Struct):
+    """Windows that overflow errors revealed: `model@base_url` → tokens and when."""
+
+    windows: dict[str, tuple[int, float]] = field(default_factory=dict[str, tuple[int, float]])
+
+
+class _Question:
+    def __init__(self, deck: Deck, route: Route) -> None:
+        self.deck, self.route, self.rules = deck, route, deck.hermes.rules
+        self.model, self.url = route.model, route.base_url
+        self.listing = deck.listings.known(self.url) or Listing(error="not asked yet", at=0)
+        self.live = served_as(self.listing, self.model)
+        # Hermes goes by the host: it asks an unknown one, and looks a known one up.
+        vendor = deck.directory.vendor_at(self.url)
+        self.vendor = vendor if vendor and deck.directory.hermes_knows(vendor) else None
+        self.profile = (self.vendor or route.provider).profile
+
+    @property
+    def asked(self) -> str:
+        return f"asked {age(self.listing.at)} ago" if time.time() - self.listing.at > 60 else ""
+
+
+def _pin(q: _Question) -> Answer:
+    pin, typed = q.route.choice.pin, q.deck.config.text_at(*PIN_PATHS)
+    if pin and pin == q.deck.config.model.pin and not typed.replace("_", "").isdigit():
+        return Answer("pinned", pin, note=f"Hermes ignores `{typed}`: it needs a plain number")
+    return Answer("pinned", pin, pin)
+
+
+def _config(q: _Question) -> Answer:
+    config = q.deck.config
+    entries = [entry for entry in config.entries if entry.base_url == q.url]
+    for entry in entries:
+        if tokens := entry.models.get(q.model):
+            readable = as_count(dig(entry.settings, "models", q.model, "context_length"))
+            return Answer("config", tokens, readable, f"{entry.name}'s entry for this model")
+    for entry in entries:
+        if tokens := config.count_at((*entry.path, "context_length")):
+            read = tokens if q.rules.entry_context_length else None
+            return Answer("config", tokens, read, f"{entry.name}'s own context_length")
+    return Answer("config")
+
+
+def _override(q: _Question, model: str = "") -> Answer:
+    overrides, provider = as_dict(q.deck.config.get("model_overrides")), q.route.provider
+    wanted = model or q.model.lower()
+    for models in (
+        overrides.get(provider.name),
+        overrides.get(provider.catalog_id),
+        model and overrides,
+    ):
+        for name, settings in as_dict(models).items():
+            if str(name).lower() == wanted and (
+                tokens := as_count(dig(settings, "context_window"))
+            ):
+                return Answer(
+                    "model_overrides", tokens, tokens if q.rules.model_overrides else None
+                )
+    return Answer("model_overrides")
+
+
+def _fixed(q: _Question) -> Answer:
+    owners = (q.profile, *q.deck.registry.profiles.values())
+    tokens = next(filter(None, (owner.fixed_window(q.model, q.url) for owner in owners)), None)
+    return Answer("fixed by the endpoint", tokens, tokens)
+
+
+def _cache(q: _Question) -> Answer:
+    if q.profile.volatile_windows or (urls.is_local(q.url) and q.live and q.live.context):
+        return Answer("cache", note="not used: the server is asked each time")
+    key = f"{q.model}@{q.url}"
+    theirs = as_count(hermes_window_cache(q.deck).get(key))
+    ours, when = (q.deck.state.peek("windows", Learned) or Learned()).windows.get(key, (0, 0))
+    if time.time() - when < _LEARNED_FOR_SECONDS:
+        return Answer("cache", ours, theirs, "learned from an overflow error", measured=True)
+    if theirs and q.live and q.live.context not in (None, theirs):
+        return Answer("cache", None, theirs, f"Hermes's cache is stale at {theirs:,}")
+    trained_only = q.listing.server == "Ollama"
+    return Answer(
+        "cache", None if trained_only else theirs, theirs, "Hermes's own" if theirs else ""
+    )
+
+
+def _bedrock(q: _Question) -> Answer:
+    if q.route.provider.profile.auth_type != "aws_sdk":
+        return Answer("Bedrock's table")
+    tokens = q.route.provider.profile.table_window(q.model)
+    return Answer("Bedrock's table", tokens, tokens or _BEDROCK_DEFAULT)
+
+
+def _endpoint(q: _Question) -> Answer:
+    if q.vendor or q.listing.server:
+        return Answer("endpoint /models")
+    tokens = q.live.context if q.live else None
+    near = q.live or _as_hermes_matches(q.listing, q.model)
+    note = q.asked if tokens else q.listing.error or "it gives no window for this model"
+    return Answer("endpoint /models", tokens, near and near.assumed, note, measured=True)
+
+
+def _as_hermes_matches(listing: Listing, model: str) -> LiveModel | None:
+    """Hermes settles for the only model listed, or the first whose id overlaps."""
+    sole = len(listing.models) == 1
+    return next(
+        (live for name, live in listing.models.items() if sole or model in name or name in model),
+        None,
+    )
+
+
+def _local_server(q: _Question) -> Answer:
+    server, live = q.listing.server, q.live
+    if not server or not live:
+        return Answer(
+            server or "local server", note="it does not list this model" if server else ""
+        )
+    if live.context:
+        trained = (
+            f"trained for {live.trained:,}" if live.trained not in (None, live.context) else ""
+        )
+        return Answer(server, live.context, live.assumed, trained or q.asked, measured=True)
+    if q.vendor:
+        return Answer(server, live.trained, live.assumed)
+    return Answer(f"{server}: not loaded, at most", live.trained, live.assumed, guess=True)
+
+
+def _vendor_list(q: _Question) -> Answer:
+    if not q.vendor:
+        return Answer("provider's list")
+    source, live, reads = f"{q.profile.label}'s list", q.live, q.profile.lists_windows
+    if live and live.context:
+        assumed = live.input_cap or live.context if reads else None
+        return Answer(source, live.context, assumed, q.asked, measured=True)
+    documented = q.profile.table_window(q.model)
+    return Answer(
+        f"{q.profile.label}'s usual" if documented else source,
+        documented,
+        documented,
+        q.listing.error,
+    )
+
+
+def _models_dev(q: _Question) -> Answer:
+    provider = q.route.provider
+    seller = provider.catalog_id or (q.vendor.catalog_id if q.vendor else "")
+    # What a local server has in force is its own setting, whoever made the model.
+    local = provider.profile.key_optional and urls.is_local(q.url)
+    found = q.deck.catalog.find(seller, q.model) if seller and not local else None
+    looked_up_as = (
+        provider.name
+        if provider.built_in and provider.catalog_id
+        else q.vendor and q.vendor.catalog_id
+    )
+    reads = q.vendor and looked_up_as not in q.rules.uncatalogued_providers
+    if found and found.context:
+        note = (
+            "suspect: its output limit is larger" if found.suspect else q.deck.catalog.description
+        )
+        return Answer("models.dev", found.context, found.context if reads else None, note)
+    fallback = _override(q, "_default") if q.vendor else None
+    return fallback if fallback and fallback.tokens else Answer("models.dev")
+
+
+def _openrouter(q: _Question) -> Answer:
+    found = q.deck.catalog.find("openrouter", q.model) if "/" in q.model else None
+    return Answer("guess: same id at OpenRouter", found and found.context, guess=True)
+
+
+def _family(q: _Question) -> Answer:
+    family, tokens = family_window(q.model) or ("", None)
+    return Answer(
+        "guess from the name", tokens, tokens, family and f"it holds `{family}`", guess=True
+    )
+
+
+def _default(q: _Question) -> Answer:
+    return Answer("guess: the default", DEFAULT_WINDOW, DEFAULT_WINDOW, guess=True)
+
+
+SOURCES: tuple[Callable[[_Question], Answer], ...] = (
+    _pin,
+    _config,
+    _override,
+    _fixed,
+    _cache,
+    _bedrock,
+    _endpoint,
+    _local_server,
+    _vendor_list,
+    _models_dev,
+    _openrouter,
+    _family,
+    _default,
+)
+
+
+def window_for(deck: Deck, route: Route, *, as_hermes: bool) -> Window:
+    """With `as_hermes`, Hermes's figure, unless the server itself says otherwise."""
+    question = _Question(deck, route)
+    window = Window(0, "", answers=tuple(source(question) for source in SOURCES))
+    for answer in window.answers:
+        trace.step(f"window from {answer.source}: {count(answer.tokens)} {answer.note}")
+    chosen, tokens = window.best, window.best.tokens or DEFAULT_WINDOW
+    if as_hermes and not chosen.measured and window.hermes_tokens != tokens:
+        chosen, tokens = window.assumed, window.hermes_tokens
+    cap = (question.live and question.live.input_cap) or route.facts.input_cap
+    return Window(
+        tokens, chosen.source, chosen.guess, cap if cap and cap < tokens else None, window.answers
+    )
+
+
+def learn(deck: Deck, route: Route, tokens: int) -> None:
+    """Remember a window that an overflow error named, where it is likely to last."""
+    if tokens >= MINIMUM_WINDOW and not route.provider.profile.volatile_windows:
+        with deck.state.editing("windows", Learned) as learned:
+            learned.windows[f"{route.model}@{route.base_url}"] = (tokens, time.time())
+
+
+def hermes_window_cache(deck: Deck) -> Json:
+    path = deck.home.path / "context_length_cache.yaml"
+    return _read_window_cache(path, files.stamp(path))
+
+
+@lru_cache(maxsize=4)
+def _read_window_cache(path: Path, _: files.Stamp) -> Json:
+    try:
+        return as_dict(
+            dig(yaml_text.parse(files.read_text(path, LIMIT) or "", path).data, "context_lengths")
+        )
+    except FileError:
+        return {}
