@@ -1,0 +1,1 @@
+"""A live conversation: rotation, fallback, tools and compression."""

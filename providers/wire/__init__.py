@@ -1,0 +1,1 @@
+"""One module per protocol, each speaking chat completions to the rest of the program."""

@@ -1,0 +1,232 @@
+"""Reads a failure's kind from the provider and the body. The status alone misleads too often."""
+
+from __future__ import annotations
+
+import re
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import msgspec
+
+from ..credentials.cooldown import TERMINAL_REASONS
+from ..home.auth import timestamp
+from ..profile import ProviderProfile
+from ..secrets import redact
+from ..shapes import Json, as_count, as_dict, as_number, as_text, dig
+from .errors import Kind, ProviderError
+
+_STREAM = 0  # stands for "no status": an error event inside a 200
+_ANY = None
+_BAD_REQUEST = (400, 422, _STREAM)
+_OVERFLOW = (
+    r"context.(length|window|size)|prompt is too long|input (token length )?(is )?too long"
+    r"|input token count|maximum prompt length|prompt token count of|range of input length"
+    r"|exceeded model token limit|max_model_len|超过最大长度"
+)
+
+# The first rule whose statuses and pattern both match decides. Order is the point: rate limits
+# and output caps go before overflow, and narrow wordings before the broad ones that contain them.
+_RULES: tuple[tuple[tuple[int, ...] | None, str, Kind], ...] = (
+    ((401, 400, _STREAM), "|".join(TERMINAL_REASONS), "auth_permanent"),
+    ((401,), "", "auth"),
+    (
+        (400, 403, _STREAM),
+        r"api.key.(not valid|invalid)|(invalid|incorrect).api.key|unauthorized|authentication_error|no connected db",
+        "auth",
+    ),
+    (
+        _ANY,
+        r"moderation|guardrail|content_filter|cyber_policy|data_inspection_failed|data policy",
+        "provider_policy_blocked",
+    ),
+    ((429,), r"provider returned error", "upstream_rate_limit"),
+    ((429, 413), r"request too large", "payload_too_large"),
+    ((402,), r"openrouter_in_flight_budget|resets at|try again", "rate_limit"),
+    ((402,), "", "billing"),
+    ((429,), r"limit: 0\b", "billing"),
+    (
+        (429,),
+        r"quotafailure|retryinfo|resource_exhausted(?!.*prepay)|usage_limit_(reached|exceeded)(?<!organization_usage_limit_exceeded)",
+        "rate_limit",
+    ),
+    (
+        _ANY,
+        r"insufficient.(quota|balance|credit)|credit.balance|spend(ing)?.limit|usage_limit_exceeded"
+        r"|exceeded_current_quota|used all available credits|arrearage|key.limit|prepay|usage_not_included"
+        r"|plan does not include|free.?tier|specified (workspace )?api usage limits",
+        "billing",
+    ),
+    (_ANY, r"overloaded|modelnotready", "overloaded"),
+    ((429,), "", "rate_limit"),
+    (_BAD_REQUEST, r"rate.limit|too many (requests|tokens)|throttl|usage.limit", "rate_limit"),
+    (
+        (400, 422, 500, 502),
+        r"(unknown|unsupported|unrecognized) (parameter|request argument)",
+        "format_error",
+    ),
+    (
+        _BAD_REQUEST,
+        r"thinking.*(signature|different conversation)|signature.*thinking|thought.?signature",
+        "thinking_signature",
+    ),
+    (_BAD_REQUEST, r"invalid_encrypted_content", "invalid_encrypted_content"),
+    (_BAD_REQUEST, r"error parsing grammar", "llama_cpp_grammar_pattern"),
+    ((400, 413), r"image.*(exceeds|too large)", "image_too_large"),
+    (_BAD_REQUEST, r"tool message content must be a string", "multimodal_tool_content_unsupported"),
+    ((413,), "", "payload_too_large"),
+    (
+        _BAD_REQUEST,
+        r"^(?!.*maximum context length).*max_(completion_|output_)?tokens",
+        "output_limit",
+    ),
+    (_ANY, _OVERFLOW, "context_overflow"),
+    (_ANY, r"empty response", "server_error"),
+    (
+        (*_BAD_REQUEST, 404),
+        r"model_not_found|not_found_error|no endpoints found|(invalid|unknown) model|model.{0,80}(not found|not exist)",
+        "model_not_found",
+    ),
+    ((400,), r"failed_precondition", "forbidden"),
+    ((_STREAM,), r"api_error|server_error|internal", "server_error"),
+    ((_STREAM,), r"invalid_request|validation", "format_error"),
+)
+_BY_STATUS: dict[int, Kind] = {
+    _STREAM: "unknown",
+    403: "forbidden",
+    404: "unknown",
+    408: "timeout",
+    424: "server_error",
+    503: "overloaded",
+    529: "overloaded",
+}
+_MINIMAX_STATUS = {1002: 429, 1004: 401, 1008: 402, 2056: 429}
+_NAMED_LIMITS = (
+    r'"n_ctx":\s*(\d+)',
+    r"> (\d+) maximum",
+    r"\[1, (\d+)\]",
+    r"(?:maximum (?:context|prompt) length|limit|allowed|context size|at most)\D{0,24}?(\d{3,9})",
+)
+
+
+def classify_reply(
+    status: int | None,
+    headers: Mapping[str, str],
+    body: bytes,
+    profile: ProviderProfile | None = None,
+) -> ProviderError:
+    text = redact(body[:65_536].decode(errors="replace"))
+    document: Any = None
+    with suppress(ValueError, RecursionError):
+        document = msgspec.json.decode(text)
+        text = msgspec.json.encode(document).decode()  # so that escapes cannot hide a wording
+    document = as_dict(dig(document, 0) or document)
+    error = as_dict(document.get("error")) or as_dict(document.get("base_resp")) or document
+    if status in (None, 200):
+        stated = as_count(error.get("code")) or 0
+        status = (
+            stated
+            if 400 <= stated < 600
+            else _MINIMAX_STATUS.get(as_count(error.get("status_code")) or 0)
+        )
+    said = f"{text} {headers.get('x-amzn-errortype', '')}".lower()
+    kind = _kind(status or _STREAM, said)
+    if kind == "billing" and status == 429 and profile and profile.quota_means_rate:
+        kind = "rate_limit"
+    message = as_text(
+        error.get("message")
+        or error.get("status_msg")
+        or document.get("error")
+        or document.get("detail")
+    )
+    plain = "" if document or text.lstrip().startswith("<") else text
+    terminal = next((reason for reason in TERMINAL_REASONS if reason in said), "")
+    limits = (
+        found[1]
+        for pattern in _NAMED_LIMITS
+        if (found := re.search(pattern, re.sub(r"(?<=\d),(?=\d{3})", "", said)))
+    )
+    return ProviderError(
+        kind,
+        f"{status or 'in the stream'}: {message or plain or kind.replace('_', ' ')}",
+        status=status,
+        code=terminal if kind == "auth_permanent" else kind,
+        retry_at=_retry_at(headers, error, said)
+        if kind in ("rate_limit", "billing", "overloaded")
+        else None,
+        limit=as_count(next(limits, None))
+        if kind in ("context_overflow", "output_limit")
+        else None,
+        per_model=bool(re.search("perday|freetieronly|limit: 0", said))
+        or (kind == "rate_limit" and bool(profile and profile.limits_per_model)),
+        final=headers.get("x-should-retry") == "false",
+    )
+
+
+def classify_event(event: Json) -> ProviderError:
+    return classify_reply(None, {}, msgspec.json.encode(event))
+
+
+def classify_exception(error: Exception) -> ProviderError:
+    cause = str(error) or type(error).__name__
+    return ProviderError(
+        "ssl_cert_verification" if "CERTIFICATE_VERIFY_FAILED" in cause else "timeout", cause
+    )
+
+
+def _kind(status: int, said: str) -> Kind:
+    for statuses, pattern, kind in _RULES:
+        if (statuses is None or status in statuses) and re.search(pattern, said[:8192]):
+            return kind
+    return _BY_STATUS.get(status) or ("server_error" if status >= 500 else "format_error")
+
+
+def _retry_at(headers: Mapping[str, str], error: Json, said: str) -> float | None:
+    now = time.time()
+    if "perday" in said:  # the short delay in the same reply does not apply to a daily quota
+        return _next_pacific_midnight()
+    if (milliseconds := as_number(headers.get("retry-after-ms"))) is not None:
+        return now + milliseconds / 1000
+    if stated := headers.get("retry-after"):
+        return now + seconds if (seconds := as_number(stated)) is not None else _http_date(stated)
+    if delay := re.search(r'"retrydelay":"([\d.]+)s"', said):
+        return now + (as_number(delay[1]) or 0)
+    upstream = dig(error, "metadata", "headers", "X-RateLimit-Reset")
+    for value in (error.get("resets_at"), headers.get("x-ratelimit-reset"), upstream):
+        if moment := timestamp(value):
+            return moment if moment > 1e9 else now + moment
+    # Of several buckets, only an empty one says when to come back.
+    empty = (
+        name
+        for name, value in headers.items()
+        if "ratelimit" in name and "remaining" in name and value == "0"
+    )
+    resets = (
+        _reset_time(headers.get(name.replace("remaining", "reset"), ""), now) for name in empty
+    )
+    return max(filter(None, resets), default=None)
+
+
+def _reset_time(value: str, now: float) -> float | None:
+    units = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "": 1}
+    if re.fullmatch(r"(\d+(\.\d+)?(ms|s|m|h))+|\d{1,6}(\.\d+)?", value):
+        return now + sum(
+            float(number) * units[unit] for number, unit in re.findall(r"([\d.]+)([a-z]*)", value)
+        )
+    return timestamp(value)
+
+
+def _http_date(value: str) -> float | None:
+    from email.utils import parsedate_to_datetime
+
+    try:
+        return parsedate_to_datetime(value).timestamp()
+    except ValueError:
+        return None
+
+
+def _next_pacific_midnight() -> float:
+    # Standard time all year: in summer the key rests an hour longer than it must.
+    day, behind_utc = 86_400, 8 * 3600
+    return (time.time() - behind_utc) // day * day + day + behind_utc
