@@ -1,0 +1,1 @@
+"""Entry points: the terminal app, the commands and the local endpoint."""

@@ -1,0 +1,95 @@
+"""The `modeldeck` command. Each subcommand's module is imported only when it is used."""
+
+from __future__ import annotations
+
+import importlib
+import sys
+
+import click
+
+from ...providers.errors import DeckError
+from ...providers.net import VERSION
+from .common import complain, home_options, open_deck
+
+_COMMANDS = {
+    "models": "browse",
+    "providers": "browse",
+    "status": "browse",
+    "tools": "browse",
+    "compare": "comparing",
+    "switch": "switching",
+    "undo": "switching",
+    "history": "switching",
+    "session": "switching",
+    "keys": "keys",
+    "fallback": "routing",
+    "routing": "routing",
+    "preset": "presets",
+    "doctor": "doctor",
+    "ask": "running",
+    "try": "running",
+    "run": "running",
+    "serve": "running",
+}
+_EXAMPLES = """\b
+Examples:
+  modeldeck                                  open the app
+  modeldeck models vision 'ctx>=200k' ready sort:price
+  modeldeck switch sonnet --global --dry-run
+  modeldeck keys add anthropic --label work
+  modeldeck run --live
+
+\b
+Shell completion:
+  eval "$(_MODELDECK_COMPLETE=bash_source modeldeck)"    or zsh_source, fish_source
+"""
+
+
+class _LazyGroup(click.Group):
+    def list_commands(self, ctx: click.Context) -> list[str]:
+        return list(_COMMANDS)
+
+    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
+        if cmd_name not in _COMMANDS:
+            return None
+        return getattr(
+            importlib.import_module(f".{_COMMANDS[cmd_name]}", __package__), f"{cmd_name}_command"
+        )
+
+    def invoke(self, ctx: click.Context) -> object:
+        try:
+            return super().invoke(ctx)
+        except DeckError as error:
+            complain(f"Error: {error}")
+            ctx.exit(1)
+
+
+@click.group(
+    cls=_LazyGroup,
+    invoke_without_command=True,
+    epilog=_EXAMPLES,
+    params=home_options(hidden=False),
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+)
+@click.version_option(VERSION, prog_name="modeldeck")
+@click.pass_context
+def cli(ctx: click.Context) -> None:
+    """See what a model switch will do before it happens."""
+    if ctx.invoked_subcommand is None:
+        if not sys.stdout.isatty():
+            raise click.UsageError("The app needs a terminal. See --help for the commands.")
+        from ..tui import ModelDeck
+
+        app = ModelDeck(open_deck())
+        app.run()
+        ctx.exit(app.return_code or 0)
+
+
+def main() -> None:
+    try:
+        cli(prog_name="modeldeck")
+    except Exception:
+        import traceback
+
+        complain(traceback.format_exc())  # through the redactor, as a message may quote a key
+        sys.exit(1)

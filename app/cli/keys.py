@@ -1,0 +1,281 @@
+"""The `keys` commands."""
+
+from __future__ import annotations
+
+import sys
+from typing import TYPE_CHECKING, Literal
+
+import click
+
+from ...providers import urls
+from ...providers.credentials.pools import STRATEGIES
+from ...providers.errors import DeckError
+from ...providers.text import clock_time
+from .common import (
+    Group,
+    complain,
+    confirm,
+    dry_run_option,
+    json_option,
+    open_deck,
+    preview_and_commit,
+    print_json,
+    print_table,
+    report_findings,
+    say,
+    yes_option,
+)
+
+if TYPE_CHECKING:
+    from ...providers.credentials.credential import Credential
+    from ...providers.deck import Deck
+    from ...providers.directory import Provider
+
+
+def _pools(deck: Deck, name: str | None) -> list[Provider]:
+    return [deck.directory.require(name)] if name else deck.pools.with_keys()
+
+
+def _one_key(provider_name: str, reference: str) -> tuple[Deck, Provider, Credential]:
+    from ...providers.credentials.manage import find_key
+
+    deck = open_deck()
+    provider = deck.directory.require(provider_name)
+    return deck, provider, find_key(deck, provider, reference)
+
+
+@click.group("keys", cls=Group)
+def keys_command() -> None:
+    """Manage credential pools, the keyring and logins.
+
+    \b
+    KEY is a key's id or label, as `keys list` shows them.
+    Example: modeldeck keys add openrouter --label work
+    """
+
+
+@keys_command.command("list")
+@click.argument("provider", required=False)
+@json_option
+def list_keys(provider: str | None, as_json: bool) -> None:
+    """List keys from every source, in the order they are tried. ▸ marks the next."""
+    from ...providers.credentials.reverts import noticed
+
+    deck = open_deck()
+    keys = [
+        (key, key == deck.pools.next_key(p))
+        for p in _pools(deck, provider)
+        for key in deck.pools.keys(p)
+    ]
+    if as_json:
+        print_json([key.to_json() | {"next": is_next} for key, is_next in keys])
+    elif keys:
+        rows = (
+            (
+                "▸" * is_next,
+                key.provider,
+                key.id,
+                key.label,
+                key.masked,
+                key.place,
+                urls.host(key.endpoint),
+                str(key.uses),
+                _state(key),
+            )
+            for key, is_next in keys
+        )
+        print_table(
+            rows,
+            ("", "Provider", "Id", "Label", "Key", "Where", "Endpoint", "Uses", "Status"),
+            right=(7,),
+        )
+    else:
+        say(f"No keys yet. Add one with `modeldeck keys add {provider or 'PROVIDER'}`.")
+    for message in noticed(deck):
+        complain(f"Warning: {message}")
+    if report_findings(deck):
+        sys.exit(1)
+
+
+def _state(key: Credential) -> str:
+    until = f" until {clock_time(back)}" if (back := key.retry_at()) else ""
+    return f"{key.status()}{until}" + (f": {why}" if (why := key.explanation()) else "")
+
+
+@keys_command.command("add")
+@click.argument("provider")
+@click.option("--label", default="", help="A name to tell it from the others.")
+@click.option(
+    "--store", type=click.Choice(["keyring", "file"]), help="By default, the keyring if it works."
+)
+@yes_option
+def add_key(provider: str, label: str, store: Literal["keyring", "file"] | None, yes: bool) -> None:
+    """Add a key, read from standard input or a hidden prompt."""
+    from ...providers.credentials import manage
+
+    deck = open_deck()
+    target = deck.directory.require(provider)
+    host = urls.host(manage.key_address(deck, target))
+    pasted = (
+        click.prompt(f"Key for {host}", hide_input=True, err=True)
+        if sys.stdin.isatty()
+        else sys.stdin.read(65_536)
+    )
+    say(manage.add(deck, target, pasted, label, store))
+
+
+@keys_command.command("remove")
+@click.argument("provider")
+@click.argument("key")
+@yes_option
+def remove_key(provider: str, key: str, yes: bool) -> None:
+    """Remove a key from its pool, and from where it lives."""
+    from ...providers.credentials import manage
+
+    deck, owner, found = _one_key(provider, key)
+    confirm(manage.removal_effect(found), yes)
+    manage.remove(deck, owner, found)
+    say(f"Removed {found.label}.")
+
+
+@keys_command.command("rename")
+@click.argument("provider")
+@click.argument("key")
+@click.argument("label")
+def rename_key(provider: str, key: str, label: str) -> None:
+    """Change a key's label."""
+    from ...providers.credentials import manage
+
+    deck, _, found = _one_key(provider, key)
+    manage.rename(deck, found, label)
+    say(f"{found.label} is now {label}.")
+
+
+@keys_command.command("move")
+@click.argument("provider")
+@click.argument("key")
+@click.argument("position", type=click.IntRange(min=1))
+def move_key(provider: str, key: str, position: int) -> None:
+    """Move a key within its pool. Position 1 is tried first."""
+    from ...providers.credentials import manage
+
+    deck, owner, found = _one_key(provider, key)
+    manage.move(deck, owner, found, position)
+    say(", ".join(each.label for each in deck.reread().pools.keys(owner)))
+
+
+@keys_command.command("reset")
+@click.argument("provider")
+@click.argument("key")
+@yes_option
+def reset_key(provider: str, key: str, yes: bool) -> None:
+    """End one key's cooldown."""
+    from ...providers.credentials import manage
+
+    say(manage.reset(*_one_key(provider, key)))
+
+
+@keys_command.command("strategy")
+@click.argument("provider")
+@click.argument("strategy", type=click.Choice(STRATEGIES))
+@dry_run_option
+@yes_option
+def set_strategy(provider: str, strategy: str, dry_run: bool, yes: bool) -> None:
+    """Choose how the next key is picked."""
+    from ...providers.credentials.manage import plan_strategy
+
+    preview_and_commit(
+        lambda deck: plan_strategy(deck, deck.directory.require(provider), strategy), yes, dry_run
+    )
+
+
+@keys_command.command("check")
+@click.argument("provider", required=False)
+@click.argument("key", required=False)
+@json_option
+def check_keys(provider: str | None, key: str | None, as_json: bool) -> None:
+    """Test keys at no cost. Exits 1 if one is invalid or out of credit."""
+    from ...providers import background
+    from ...providers.credentials.check import check
+
+    deck = open_deck()
+    keys = (
+        [_one_key(provider, key)[2]]
+        if provider and key
+        else [k for p in _pools(deck, provider) for k in deck.pools.keys(p)]
+    )
+    results = list(zip(keys, background.gather(lambda each: check(deck, each), keys), strict=True))
+    if as_json:
+        print_json(
+            [
+                each.to_json() | {"check": verdict.state, "detail": verdict.detail}
+                for each, verdict in results
+            ]
+        )
+    else:
+        print_table(
+            [(each.provider, each.label, each.masked, *verdict) for each, verdict in results]
+            or [("No keys to check.",)]
+        )
+    if report_findings(deck) or any(
+        verdict.state in ("invalid", "no credit") for _, verdict in results
+    ):
+        sys.exit(1)
+
+
+@keys_command.command("login")
+@click.argument("provider")
+@click.option("--client-id", default="", help="Your own OAuth app, where one is needed.")
+def log_in(provider: str, client_id: str) -> None:
+    """Sign in with OAuth. Hermes's own logins are handed over to Hermes."""
+    import threading
+
+    from ...providers.credentials import logins
+    from ...providers.credentials.oauth import Prompt
+    from ...providers.switching.launch import run_to_its_end
+
+    deck = open_deck()
+    target = deck.directory.require(provider)
+    if command := logins.hermes_login_command(deck, target):
+        sys.exit(run_to_its_end(command, {}))
+
+    def show(prompt: Prompt) -> None:
+        say(f"Open {prompt.link}" + (f" and enter the code {prompt.code}" if prompt.code else ""))
+
+    say(logins.sign_in(deck, target, show, threading.Event(), client_id))
+
+
+@keys_command.command("secure")
+@click.option("--back", is_flag=True, help="Move the keys out of the keyring again.")
+@dry_run_option
+@yes_option
+def secure_keys(back: bool, dry_run: bool, yes: bool) -> None:
+    """Move plain keys from .env, config.yaml and auth.json into the OS keyring."""
+    from ...providers.credentials import secure
+
+    deck = open_deck()
+    lines = secure.preview(deck, back=back)
+    say("\n".join(lines) or "There are no keys to move.")
+    if lines and not dry_run:
+        confirm("Move them?", yes)
+        say(secure.restore(deck) if back else secure.secure(deck, complain))
+
+
+@keys_command.command("bridge")
+@click.argument("action", type=click.Choice(["show", "check", "install", "remove"]), default="show")
+@yes_option
+def manage_bridge(action: str, yes: bool) -> None:
+    """Show, check, install or remove what gives Hermes the keyring's keys."""
+    from ...providers.credentials import bridge
+
+    deck = open_deck()
+    if action == "check":
+        return say(bridge.check(deck))
+    if action == "install":
+        bridge.install(deck)
+    if action == "remove":
+        if not bridge.installed(deck):
+            raise DeckError("No bridge is installed.")
+        confirm("Hermes will no longer get the keys in the keyring. Remove the bridge?", yes)
+        bridge.remove(deck)
+    return say(bridge.describe(deck.reread()))

@@ -1,0 +1,223 @@
+"""Fallbacks, side tasks, aliases and MoA presets."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+
+import click
+
+from ...providers.deck import Deck
+from ...providers.errors import DeckError
+from ...providers.route import Choice
+from ...providers.routing import edits, rehearsal, slots
+from ...providers.routing.compare import key_health
+from ...providers.routing.slots import Slot
+from ...providers.switching import naming, report
+from ...providers.switching.change import Change
+from ...providers.switching.plan import Context
+from ...providers.switching.probe import probe
+from ...providers.switching.resolve import resolve
+from .common import (
+    Group,
+    dry_run_option,
+    json_option,
+    open_deck,
+    preview_and_commit,
+    print_json,
+    print_table,
+    provider_option,
+    report_findings,
+    say,
+    yes_option,
+)
+
+
+def _print_slots(found: list[Slot], as_json: bool) -> None:
+    if as_json:
+        return print_json(
+            [
+                {"kind": s.kind, "name": s.name, "auto": s.auto or None, **s.route.to_json()}
+                for s in found
+            ]
+        )
+    rows = [
+        (
+            s.role,
+            s.route.name,
+            report.window_size(s.route.window),
+            report.prices(s.route),
+            key_health(s.route),
+            s.auto and f"auto: {s.auto}",
+        )
+        for s in found
+    ]
+    return (
+        print_table(rows, ("Role", "Route", "Context", "In / out $", "Keys", ""), right=(2, 3))
+        if rows
+        else say("None yet.")
+    )
+
+
+def _with_model(
+    make: Callable[[Deck, Choice], Change], model: str, provider: str, yes: bool, dry_run: bool
+) -> None:
+    def prepare(deck: Deck) -> Change:
+        choice = naming.choose(deck, model, provider)
+        probe(deck, resolve(deck, choice))
+        return make(deck.after_probing(), choice)
+
+    preview_and_commit(prepare, yes, dry_run)
+
+
+@click.group("fallback", cls=Group)
+def fallback_command() -> None:
+    """Manage the chain of models that stand in when the main one fails.
+
+    \b
+    Example: modeldeck fallback add glm-5 --provider zai
+    """
+
+
+@fallback_command.command("list")
+@json_option
+def list_fallbacks(as_json: bool) -> None:
+    """List the chain in order."""
+    deck = open_deck()
+    _print_slots(slots.fallbacks(deck), as_json)
+    report_findings(deck)
+
+
+@fallback_command.command("add")
+@click.argument("model")
+@provider_option
+@dry_run_option
+@yes_option
+def add_fallback(model: str, provider: str, dry_run: bool, yes: bool) -> None:
+    """Add a model at the end of the chain."""
+    _with_model(edits.add_fallback, model, provider, yes, dry_run)
+
+
+@fallback_command.command("remove")
+@click.argument("position", type=int)
+@dry_run_option
+@yes_option
+def remove_fallback(position: int, dry_run: bool, yes: bool) -> None:
+    """Remove the fallback at a position."""
+    preview_and_commit(
+        lambda deck: edits.remove(deck, edits.fallback_at(deck, position)), yes, dry_run
+    )
+
+
+@fallback_command.command("move")
+@click.argument("position", type=int)
+@click.argument("to", type=int)
+@dry_run_option
+@yes_option
+def move_fallback(position: int, to: int, dry_run: bool, yes: bool) -> None:
+    """Move a fallback to another position."""
+    preview_and_commit(
+        lambda deck: edits.move_fallback(deck, edits.fallback_at(deck, position), to), yes, dry_run
+    )
+
+
+@fallback_command.command("rehearse")
+@json_option
+def rehearse(as_json: bool) -> None:
+    """Show what would run next after a failure. Nothing is sent."""
+    deck = open_deck()
+    chat = Context.read(deck).chat
+    stops = {failure: rehearsal.rehearse(deck, failure, chat) for failure in rehearsal.FAILURES}
+    if as_json:
+        return print_json(
+            {failure: [stop._asdict() for stop in each] for failure, each in stops.items()}
+        )
+    for failure, question in rehearsal.FAILURES.items():
+        lines = [
+            *map(str, stops[failure]),
+            *([] if any(stop.answers for stop in stops[failure]) else [rehearsal.NOTHING_LEFT]),
+        ]
+        say("\n  ".join([f"{question}:", *lines]))
+    return None
+
+
+@click.group("routing", cls=Group)
+def routing_command() -> None:
+    """Show every model that the home names, and set side tasks, aliases and MoA.
+
+    \b
+    Example: modeldeck routing task vision gemini-3.5-flash --provider gemini
+    """
+
+
+@routing_command.command("list")
+@json_option
+def list_routing(as_json: bool) -> None:
+    """List them all, with "auto" resolved."""
+    deck = open_deck()
+    _print_slots(slots.all_slots(deck), as_json)
+    report_findings(deck)
+
+
+@routing_command.command("task")
+@click.argument("name")
+@click.argument("model")
+@provider_option
+@dry_run_option
+@yes_option
+def set_task(name: str, model: str, provider: str, dry_run: bool, yes: bool) -> None:
+    """Give a side task, or delegation, a model of its own."""
+    _with_model(
+        lambda deck, choice: edits.set_task(deck, name, choice), model, provider, yes, dry_run
+    )
+
+
+@routing_command.command("alias")
+@click.argument("name")
+@click.argument("model")
+@provider_option
+@dry_run_option
+@yes_option
+def set_alias(name: str, model: str, provider: str, dry_run: bool, yes: bool) -> None:
+    """Make NAME stand for a model."""
+    _with_model(
+        lambda deck, choice: edits.set_alias(deck, name, choice), model, provider, yes, dry_run
+    )
+
+
+@routing_command.command("moa")
+@click.argument("preset")
+@click.argument("model")
+@click.option("--aggregator", is_flag=True, help="Make it the aggregator, not another reference.")
+@provider_option
+@dry_run_option
+@yes_option
+def set_moa(
+    preset: str, model: str, aggregator: bool, provider: str, dry_run: bool, yes: bool
+) -> None:
+    """Add a model to a mixture-of-agents preset."""
+    _with_model(
+        lambda deck, choice: edits.set_moa_member(deck, preset, choice, aggregator=aggregator),
+        model,
+        provider,
+        yes,
+        dry_run,
+    )
+
+
+@routing_command.command("remove")
+@click.argument("role", nargs=-1, required=True)
+@dry_run_option
+@yes_option
+def remove_role(role: tuple[str, ...], dry_run: bool, yes: bool) -> None:
+    """Remove a role as `routing list` names it. A side task goes back to auto."""
+
+    def make(deck: Deck) -> Change:
+        typed = " ".join(role)
+        found = [slot for slot in slots.all_slots(deck) if typed in (slot.role, slot.name)]
+        if len(found) != 1:
+            raise DeckError(
+                f"Name one role as `modeldeck routing` lists it; {typed!r} matches {len(found)}."
+            )
+        return edits.remove(deck, found[0])
+
+    preview_and_commit(make, yes, dry_run)

@@ -1,0 +1,227 @@
+"""The terminal app. It only wires the tabs, the shared keys and the endpoint together."""
+
+from __future__ import annotations
+
+import importlib
+import traceback
+from collections.abc import Iterable
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from rich.text import Text
+from textual.app import App, SystemCommand
+from textual.binding import Binding
+from textual.screen import Screen
+from textual.theme import Theme
+
+from ..providers import background, preferences
+from ..providers.deck import Deck
+from ..providers.errors import DeckError
+from ..providers.text import printable
+from ..screens.base import HELP, Tab, ask, flow, tell
+from ..screens.models import ModelsTab
+from ..screens.workspace import Workspace
+from ..widgets.bars import TABS
+
+if TYPE_CHECKING:
+    from .serve import Server
+
+_THEME = Theme(
+    name="modeldeck",
+    primary="#6ea8e0",
+    secondary="#8f9bb3",
+    accent="#d7a65f",
+    warning="#d7a65f",
+    error="#e0707a",
+    success="#7fbf8f",
+    foreground="#d5d9e2",
+    background="#14171f",
+    surface="#1a1e28",
+    panel="#232937",
+)
+
+
+class ModelDeck(App[None]):
+    TITLE = "modeldeck"
+    CSS_PATH = Path(__file__).parents[1] / "styles.tcss"
+    BINDINGS = [
+        Binding("u", "undo", "Undo", id="app.undo", tooltip="Preview undoing the latest change"),
+        Binding(
+            "x",
+            "end_session",
+            "End session",
+            id="app.end-session",
+            tooltip="End the session and return to the global route",
+        ),
+        Binding(
+            "H", "run_hermes", "Hermes", id="app.run", tooltip="Start Hermes on the session route"
+        ),
+        Binding(
+            "S",
+            "traffic",
+            "Serve",
+            id="app.serve",
+            tooltip="Serve the session to agents, and watch the traffic",
+        ),
+        Binding(
+            "O",
+            "profile",
+            "Profile",
+            show=False,
+            id="app.profile",
+            tooltip="Open another Hermes profile",
+        ),
+        *(
+            Binding(
+                str(n), f"tab('{name}')", f"{name.capitalize()} tab", show=False, id=f"app.{name}"
+            )
+            for n, name in enumerate(TABS, 1)
+        ),
+        Binding(
+            "ctrl+p",
+            "command_palette",
+            "Command palette",
+            show=False,
+            priority=True,
+            id="app.palette",
+        ),
+        Binding("q,ctrl+c", "quit", "Quit", id="app.quit"),
+        HELP,
+    ]
+
+    def __init__(self, deck: Deck) -> None:
+        super().__init__()
+        self.workspace = Workspace(deck)
+        self.workspace.on_change = self._deck_changed
+        self._server: Server | None = None
+        self._opened = {ModelsTab.TAB}
+        self.animation_level = "none"
+        self.register_theme(_THEME)
+        saved = preferences.read(deck).theme
+        self.theme = saved if saved in self.available_themes else _THEME.name
+        self._models = ModelsTab(self.workspace)
+
+    def get_default_screen(self) -> Screen[Any]:
+        return self._models
+
+    def on_mount(self) -> None:
+        self.call_after_refresh(self._after_first_paint)
+
+    @flow
+    async def _after_first_paint(self) -> None:
+        self.set_interval(1, self._tick)
+        self.theme_changed_signal.subscribe(self, self._remember_theme)
+        for finding in self.workspace.deck.findings[:3]:
+            tell(self, finding.message, failed=finding.level == "error")
+        await background.off_loop(self._warm_up)
+        self._models.update_lists(asked=False)
+
+    def _warm_up(self) -> None:
+        importlib.import_module("..screens.switch", __package__)
+        importlib.import_module("..screens.picker", __package__)
+        self.workspace.deck.shelf.index(hidden=False).warm()
+        self.workspace.read_context()
+
+    async def on_unmount(self) -> None:
+        if self._server:
+            await self._toggle_serving()
+        await self.workspace.close()
+
+    def _tick(self) -> None:
+        self.workspace.sync()
+        if self.screen_stack and isinstance(self.screen, Tab):
+            self.screen.tick()
+
+    def _deck_changed(self) -> None:
+        if self.screen_stack and isinstance(self.screen, Tab):
+            self.screen.catch_up()
+
+    def _remember_theme(self, theme: Theme) -> None:
+        if theme.name != (preferences.read(self.workspace.deck).theme or _THEME.name):
+            with suppress(DeckError), preferences.editing(self.workspace.deck) as saved:
+                saved.theme = theme.name
+
+    def _fatal_error(self) -> None:
+        # Textual's own report prints local variables, and those may hold a key.
+        self._exit_renderables.append(Text(printable(traceback.format_exc())))
+        self._close_messages_no_wait()
+
+    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
+        from ..screens.help import own_bindings
+
+        for binding in {binding.id: binding for binding in own_bindings(screen)}.values():
+            if binding.id and not binding.id.startswith(("table.", "app.palette")):
+                yield SystemCommand(
+                    binding.description, binding.tooltip, partial(self.simulate_key, binding.key)
+                )
+        yield SystemCommand("Theme", "Change the colours", self.action_change_theme)
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "end_session" or bool(
+            self.workspace.deck.session.choice or self.workspace.deck.session.once
+        )
+
+    def action_tab(self, name: str) -> None:
+        mode = self.DEFAULT_MODE if name == "models" else name
+        if name not in self._opened:
+            self._opened.add(name)
+            module = importlib.import_module(f"..screens.{name}", __package__)
+            self.add_mode(mode, partial(getattr(module, f"{name.capitalize()}Tab"), self.workspace))  # pyright: ignore[reportUnknownMemberType]
+        self.switch_mode(mode)
+
+    def action_help(self) -> None:
+        from ..screens.help import help_for
+
+        self.push_screen(help_for(self.screen))
+
+    @flow
+    async def action_undo(self) -> None:
+        from ..providers.switching.undo import plan_undo
+        from ..screens.change import ChangeDialog
+
+        if await ask(self, ChangeDialog(self.workspace, plan_undo)):
+            tell(self, "Undone.")
+
+    @flow
+    async def action_end_session(self) -> None:
+        from ..providers.switching.change import commit
+        from ..providers.switching.plan import plan_session_end
+
+        deck = self.workspace.sync()
+        await background.off_loop(commit, deck, plan_session_end(deck))
+        self.workspace.sync()
+
+    @flow
+    async def action_profile(self) -> None:
+        from ..screens.choose import Choose
+
+        home = self.workspace.deck.home
+        options = {name: "in use" * (name == home.profile) for name in home.profiles()}
+        if name := await ask(self, Choose("Hermes profile", options, home.profile)):
+            self.workspace.last_context = None
+            self.workspace.use(self.workspace.deck.in_profile(name))
+
+    @flow
+    async def action_run_hermes(self) -> None:
+        from ..providers.switching import launch
+        from ..screens.key_flows import hand_over
+
+        hand_over(self, partial(launch.run_hermes, self.workspace.sync(), ()))
+
+    @flow
+    async def action_traffic(self) -> None:
+        from ..screens.traffic import TrafficDialog
+
+        await ask(self, TrafficDialog(self.workspace, self._toggle_serving))
+
+    async def _toggle_serving(self) -> None:
+        from ..providers.session.traffic import DEFAULT_PORT
+        from .serve import Server
+
+        running, self._server = self._server, None
+        if running:
+            await running.__aexit__()
+        else:
+            self._server = await Server(self.workspace.deck, DEFAULT_PORT).__aenter__()

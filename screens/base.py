@@ -1,0 +1,152 @@
+"""What tabs and dialogs have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Coroutine
+from functools import wraps
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Vertical
+from textual.dom import DOMNode
+from textual.screen import ModalScreen, Screen
+
+from ..providers.deck import Deck
+from ..providers.errors import DeckError
+from ..providers.switching.resolve import global_route, resolve
+from ..providers.text import printable, short_count
+from ..widgets.bars import KeyBar, TopBar
+from ..widgets.tones import Cell, Toned, app_of, plain
+from .workspace import Workspace
+
+Result = TypeVar("Result")
+Owner = TypeVar("Owner", bound=DOMNode)
+Arguments = ParamSpec("Arguments")
+
+HELP = Binding(
+    "question_mark,f1", "app.help", "Help", id="app.help", tooltip="List the keys that work here"
+)
+
+
+def tell(node: DOMNode, message: str, *, failed: bool = False) -> None:
+    app_of(node).notify(
+        printable(message),
+        severity="error" if failed else "information",
+        markup=False,
+        timeout=10 if failed else 6,
+    )
+
+
+async def ask(node: DOMNode, dialog: Screen[Result]) -> Result:
+    """Show a dialog and wait for its answer."""
+    return await app_of(node).push_screen(dialog, wait_for_dismiss=True)
+
+
+def flow(
+    steps: Callable[Concatenate[Owner, Arguments], Coroutine[Any, Any, object]],
+) -> Callable[Concatenate[Owner, Arguments], None]:
+    """Run as a worker, so that it can wait for dialogs and threads. A refusal becomes a message."""
+
+    @wraps(steps)
+    def start(node: Owner, /, *arguments: Arguments.args, **keywords: Arguments.kwargs) -> None:
+        async def guarded() -> None:
+            try:
+                await steps(node, *arguments, **keywords)
+            except DeckError as error:
+                tell(node, str(error), failed=True)
+
+        node.run_worker(guarded, name=steps.__name__, group=steps.__name__)  # pyright: ignore[reportUnknownMemberType]
+
+    return start
+
+
+Work = Callable[[Callable[[str], None]], Awaitable[Result]]
+"""Long work, given a way to report its progress."""
+
+
+class Tab(Screen[None]):
+    TAB = ""
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide"), (170, "-huge")]
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self.workspace = workspace
+        self._top_bar = TopBar(self.TAB)
+        self._showing: Deck | None = None
+
+    @property
+    def deck(self) -> Deck:
+        return self.workspace.deck
+
+    def compose(self) -> ComposeResult:
+        yield self._top_bar
+        yield from self.body()
+        yield KeyBar()
+
+    def body(self) -> ComposeResult:
+        raise NotImplementedError
+
+    def fill(self) -> None:
+        """Show the current deck."""
+
+    def tick(self) -> None:
+        """Called each second while this tab is in front."""
+
+    def on_mount(self) -> None:
+        self.catch_up()
+
+    def on_screen_resume(self) -> None:
+        self.workspace.sync()
+        self.catch_up()
+
+    def catch_up(self) -> None:
+        if self._showing is not self.deck:
+            self._showing = self.deck
+            self._top_bar.show(*_route_wordings(self.deck))
+            self.fill()
+
+
+def _route_wordings(deck: Deck) -> list[list[Cell]]:
+    if error := deck.config.error:
+        where = f"{error.path.name}{f', line {error.line}' if error.line else ''}"
+        return [[Toned(f"✗ {where}: {error.cause}", "bad")], [Toned(f"✗ {where}", "bad")]]
+    once, own = deck.session.once, deck.session.once or deck.session.choice
+    route = resolve(deck, own) if own else global_route(deck)
+    if route is None:
+        return [[Toned("no model chosen yet", "muted")]]
+    profile = "" if deck.home.profile == "default" else f"{deck.home.profile} › "
+    scope = Toned(
+        f"{profile}{'once' if once else 'session' if own else 'global'} ",
+        "warn" if own else "muted",
+    )
+    window = Toned(f" · {'~' * route.window.guess}{short_count(route.window.tokens)}", "muted")
+    return [[scope, route.name, window], [scope, route.model, window], [scope, route.model]]
+
+
+class Dialog(ModalScreen[Result | None]):
+    BINDINGS = [Binding("escape", "cancel", "Cancel", id="dialog.cancel")]
+
+    def __init__(self, title: str, size: str = "") -> None:
+        super().__init__()
+        self.frame = Vertical(classes=f"dialog {size}")
+        self.frame.border_title = plain(title)
+
+    def compose(self) -> ComposeResult:
+        with self.frame:
+            yield from self.body()
+            yield Vertical(*self.foot(), KeyBar(), id="foot")
+
+    def body(self) -> ComposeResult:
+        raise NotImplementedError
+
+    def foot(self) -> ComposeResult:
+        """What stays in view above the keys while the body scrolls."""
+        return ()
+
+    def action_cancel(self) -> None:
+        self.close(None)
+
+    def close(self, result: Result | None) -> None:
+        if self.is_active:
+            self.dismiss(result)

@@ -1,0 +1,80 @@
+"""A few fields and a submit step. A refusal is shown in place, so nothing typed is lost."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Horizontal
+from textual.events import Paste
+from textual.widgets import Input, Label
+
+from ..providers import background
+from ..providers.errors import DeckError
+from ..widgets.sheet import Sheet
+from ..widgets.tones import Toned
+from .base import Dialog, Result, flow
+
+
+class Field(NamedTuple):
+    label: str
+    value: str = ""
+    hint: str = ""
+    secret: bool = False
+
+
+class _Entry(Input):
+    BINDINGS = [Binding("enter", "submit", "Save", id="form.submit")]
+
+    def _on_paste(self, event: Paste) -> None:
+        # Input keeps only a paste's first line, which may be blank or half of something.
+        event.text = " ".join(event.text.split())
+
+
+class Form(Dialog[Result]):
+    BINDINGS = [
+        Binding("tab,down", "app.focus_next", "Next field", id="form.next"),
+        Binding("up", "app.focus_previous", "Previous field", show=False, id="form.previous"),
+    ]
+
+    def __init__(
+        self, title: str, fields: Sequence[Field], submit: Callable[..., Result], about: str = ""
+    ) -> None:
+        """`submit` gets the fields' values, and runs on a thread."""
+        super().__init__(title)
+        self._labels, self._submit = [field.label for field in fields], submit
+        self.inputs = [
+            _Entry(f.value, placeholder=f.hint, password=f.secret, compact=True) for f in fields
+        ]
+        self.about = Sheet([[Toned(about, "muted")]] if about else [], id="about")
+        self.outcome = Sheet(id="outcome")
+        self._busy = False
+
+    def body(self) -> ComposeResult:
+        yield self.about
+        for label, entry in zip(self._labels, self.inputs, strict=True):
+            yield Horizontal(Label(label), entry, classes="field")
+        yield self.outcome
+
+    def action_cancel(self) -> None:
+        if not self._busy:
+            self.close(None)
+
+    @on(Input.Submitted)
+    @flow
+    async def _submitted(self, _: Input.Submitted) -> None:
+        if self._busy:
+            return
+        self._busy = True
+        self.outcome.show([[Toned("Working…", "muted")]])
+        try:
+            self.close(
+                await background.off_loop(self._submit, *(entry.value for entry in self.inputs))
+            )
+        except DeckError as error:
+            self.outcome.show([[Toned(f"✗ {error}", "bad")]])
+        finally:
+            self._busy = False

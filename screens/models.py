@@ -1,0 +1,265 @@
+"""The Models tab."""
+
+from __future__ import annotations
+
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Container, Horizontal
+
+from ..providers import background, preferences
+from ..providers.catalog.model import Model
+from ..providers.directory import CUSTOM, Provider
+from ..providers.errors import DeckError
+from ..providers.route import Choice
+from ..providers.switching.resolve import global_choice
+from ..widgets.line_table import LineTable
+from ..widgets.model_browser import ModelBrowser
+from ..widgets.model_detail import model_rows, pool_rows
+from ..widgets.provider_pane import ProviderPane
+from ..widgets.sheet import Sheet
+from ..widgets.tones import Cell, Toned, plain
+from .base import Tab, ask, flow, tell
+from .workspace import Workspace
+
+_MOST_MARKS = 4
+
+
+class ModelsTab(Tab):
+    TAB = "models"
+    AUTO_FOCUS = "#models"
+    BINDINGS = [
+        Binding("slash", "search", "Search", id="models.search"),
+        Binding(
+            "enter",
+            "select",
+            "Switch",
+            priority=True,
+            id="models.switch",
+            tooltip="Preview a switch to this model",
+        ),
+        Binding("f", "favourite", "Favourite", id="models.favourite"),
+        Binding(
+            "c",
+            "compare",
+            "Compare",
+            id="models.compare",
+            tooltip="The marked models side by side, or this one at every provider",
+        ),
+        Binding("space", "mark", "Mark", id="models.mark", tooltip="Mark this model for comparing"),
+        Binding(
+            "a",
+            "add_key",
+            "Add key",
+            id="models.add-key",
+            tooltip="Add a key for this provider, or sign in",
+        ),
+        Binding(
+            "e",
+            "endpoint",
+            "Endpoint",
+            id="models.endpoint",
+            tooltip="Add a custom endpoint, or edit the one chosen on the left",
+        ),
+        Binding(
+            "v",
+            "plot",
+            "Plot",
+            id="models.plot",
+            tooltip="Plot price against context for this query",
+        ),
+        Binding(
+            "r",
+            "refresh_lists",
+            "Refresh",
+            id="models.refresh",
+            tooltip="Fetch the catalogue and your providers' lists",
+        ),
+        Binding(
+            "left,h", "focus_on('#providers')", "To the providers", show=False, id="models.left"
+        ),
+        Binding("right,l", "focus_on('#models')", "To the models", show=False, id="models.right"),
+        Binding("escape", "clear", "Clear the search and marks", show=False, id="models.clear"),
+    ]
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self.providers, self.browser = ProviderPane(), ModelBrowser(workspace.deck)
+        self.detail, self.pool = (
+            Sheet(id="detail", classes="pane", gap=1),
+            Sheet(id="pool", classes="pane", gap=1, clip=True),
+        )
+        self._marked: list[Model] = []
+        self._group = "All"
+
+    def body(self) -> ComposeResult:
+        with Horizontal():
+            yield self.providers
+            with Container(id="main"):
+                yield self.browser
+                yield Container(self.detail, self.pool, id="side")
+
+    def fill(self) -> None:
+        liked = preferences.read(self.deck)
+        badges: dict[str, Cell] = dict.fromkeys(liked.favourites, Toned("★", "warn"))
+        for choice, badge in (
+            (global_choice(self.deck), Toned("●", "good")),
+            (self.deck.session.choice, Toned("◆", "warn")),
+        ):
+            badges |= {f"{choice.provider} {choice.model}": badge} if choice else {}
+        self.browser.badges = badges | {model.key: Toned("✓", "accent") for model in self._marked}
+        self.providers.fill(self.deck, liked)
+        if group := self.providers.current:
+            self.browser.narrow = group.narrow
+        self.browser.use(self.deck)
+        self._describe()
+
+    def tick(self) -> None:
+        if (provider := self._provider) and any(
+            key.cooling_until for key in self.deck.pools.keys(provider)
+        ):
+            self.pool.show(pool_rows(self.deck, provider))
+
+    @property
+    def _provider(self) -> Provider | None:
+        group, model = self.providers.current, self.browser.table.current
+        return (group and group.provider) or (model and self.deck.directory.find(model.provider))
+
+    @on(LineTable.Highlighted, "#providers")
+    def _narrow(self) -> None:
+        if (group := self.providers.current) and group.name != self._group:
+            self._group, self.browser.narrow = group.name, group.narrow
+            self.browser.refill()
+
+    @on(LineTable.Highlighted, "#models")
+    def _describe(self) -> None:
+        model, provider = self.browser.table.current, self._provider
+        self.detail.border_title = plain(model.id if model else "Model")
+        self.detail.show(model_rows(self.deck, provider, model) if model and provider else [])
+        self.pool.border_title = plain(f"Keys · {provider.name}" if provider else "Keys")
+        self.pool.show(pool_rows(self.deck, provider) if provider else [])
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "select" or self.focused is not self.browser.search
+
+    def action_select(self) -> None:
+        if self.focused is self.providers:
+            self.browser.table.focus()
+        else:
+            self.browser.table.action_select()
+
+    def action_search(self) -> None:
+        self.set_focus(self.browser.search)
+
+    def action_focus_on(self, selector: str) -> None:
+        self.set_focus(self.query_one(selector))
+
+    def action_clear(self) -> None:
+        self.browser.search.value, self._marked = "", []
+        self.fill()
+
+    def action_mark(self) -> None:
+        if model := self.browser.table.current:
+            others = [marked for marked in self._marked if marked.key != model.key]
+            self._marked = others if others != self._marked else [*others, model][-_MOST_MARKS:]
+            self.fill()
+
+    @flow
+    async def action_favourite(self) -> None:
+        if model := self.browser.table.current:
+            await background.off_loop(preferences.toggle_favourite, self.deck, model.key)
+            self.fill()
+
+    @flow
+    async def on_model_browser_chosen(self, event: ModelBrowser.Chosen) -> None:
+        from .picker import chosen
+
+        group = self.providers.current
+        self.set_focus(self.browser.table)
+        await self._switch(
+            chosen(self.deck, event, group.provider.name if group and group.provider else "")
+        )
+
+    async def _switch(self, choice: Choice | None) -> None:
+        from ..providers.switching.scope import choose_scope
+        from .switch import SwitchDialog
+
+        if choice and self.is_active:
+            await ask(self, SwitchDialog(self.workspace, choice, choose_scope(self.deck)))
+
+    @flow
+    async def action_compare(self) -> None:
+        from . import compare
+
+        current = self.browser.table.current
+        models = (
+            self._marked
+            if self._marked[1:]
+            else list({m.key: m for m in (*self._marked, current) if m}.values())
+        )
+        if models[1:]:
+            await ask(self, compare.side_by_side(self.deck, models))
+        elif models:
+            await self._switch(await ask(self, compare.Offers(self.deck, models[0])))
+
+    @flow
+    async def action_plot(self) -> None:
+        from ..providers.routing.compare import route_of
+        from .plot import Plot
+
+        model = await ask(self, Plot(self.browser.table.rows))
+        await self._switch(model and route_of(self.deck, model).choice)
+
+    @flow
+    async def action_add_key(self) -> None:
+        from .key_flows import add_credential
+
+        provider = self._provider
+        if provider is None or provider.name == CUSTOM or provider.origin == "local":
+            raise DeckError(
+                "Choose a provider first. An endpoint needs a name before it can have keys: press e."
+            )
+        await add_credential(self, self.workspace, provider)
+
+    @flow
+    async def action_endpoint(self) -> None:
+        from ..providers.routing.endpoints import save_endpoint
+        from .change import ChangeDialog
+        from .endpoint import EndpointForm
+
+        chosen = self.providers.current and self.providers.current.provider
+        editable = chosen if chosen and chosen.origin in ("config", "local") else None
+        values = await ask(self, EndpointForm(self.workspace, editable))
+        if values and await ask(
+            self, ChangeDialog(self.workspace, lambda deck: save_endpoint(deck, *values))
+        ):
+            self.update_lists(asked=False)
+
+    def action_refresh_lists(self) -> None:
+        self.update_lists(asked=True)
+
+    @flow
+    async def update_lists(self, *, asked: bool) -> None:
+        """The catalogue and each provider's live list, in the background."""
+        from ..providers.switching.probe import probe_configured
+
+        self.browser.border_subtitle = plain(f"{self.deck.catalog.description} · refreshing")
+        if await background.off_loop(lambda: probe_configured(self.deck, again=asked)):
+            self.workspace.use(self.deck.after_probing())
+        try:
+            if asked or self.deck.catalogs.due:
+                from ..providers.routing.compare import refresh_catalog
+
+                news = await background.off_loop(refresh_catalog, self.deck)
+                self.workspace.use(self.deck.reread())
+                if news or asked:
+                    tell(
+                        self,
+                        "\n".join(news)
+                        or "The catalogue is up to date. None of your models changed.",
+                    )
+        except DeckError:
+            if asked:
+                raise
+        finally:
+            self.browser.border_subtitle = plain(self.deck.catalog.description)

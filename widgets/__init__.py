@@ -1,0 +1,1 @@
+"""Panes and tables. They draw what they are given and never touch a file."""

@@ -1,0 +1,194 @@
+"""A table that draws only the rows in view, so its cost does not grow with its length."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, Generic, TypeVar
+
+from rich.cells import cell_len, set_cell_size
+from rich.segment import Segment
+from rich.style import Style
+from textual import events
+from textual.binding import Binding
+from textual.geometry import Size
+from textual.message import Message
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from ..providers.text import one_line
+from .tones import Cell, palette, toned
+
+Row = TypeVar("Row")
+
+
+@dataclass(frozen=True)
+class Column(Generic[Row]):
+    title: str
+    cell: Callable[[Row], Cell]
+    width: int
+    grow: int = 0  # its share of the room that is left over
+    right: bool = False
+    needs: int = 0  # it is shown only in a table at least this wide
+    sort: str = ""
+
+
+class LineTable(ScrollView, Generic[Row], can_focus=True):
+    COMPONENT_CLASSES = {"line-table--cursor"}
+    BINDINGS = [
+        Binding("up,k", "move(-1)", "Up", show=False, id="table.up"),
+        Binding("down,j", "move(1)", "Down", show=False, id="table.down"),
+        Binding("pageup", "page(-1)", "Page up", show=False, id="table.page-up"),
+        Binding("pagedown", "page(1)", "Page down", show=False, id="table.page-down"),
+        Binding("home", "move(-1000000000)", "First row", show=False, id="table.first"),
+        Binding("end", "move(1000000000)", "Last row", show=False, id="table.last"),
+        Binding("enter", "select", "Choose", show=False, id="table.select"),
+    ]
+
+    class _Event(Message):
+        def __init__(self, table: LineTable[Any]) -> None:
+            super().__init__()
+            self.table = table
+            self.set_sender(table)  # else it stops at a parent that caused it
+
+        @property
+        def control(self) -> LineTable[Any]:
+            return self.table
+
+    class Highlighted(_Event):
+        pass
+
+    class Selected(_Event):
+        pass
+
+    class SortRequested(Message):
+        def __init__(self, sort: str) -> None:
+            super().__init__()
+            self.sort = sort
+
+    def __init__(
+        self, columns: Sequence[Column[Row]], *, id: str, empty: str = "", pointer: bool = True
+    ) -> None:
+        super().__init__(id=id)
+        self.columns, self.empty = columns, empty
+        self.rows: Sequence[Row] = ()
+        self.cursor = 0
+        self.sorted_by: tuple[str, str] = ("", "")  # a column's `sort`, and its arrow
+        self._pointer = pointer
+        self._heading = int(any(column.title for column in columns))
+        self._widths: tuple[int, list[tuple[Column[Row], int]]] = (0, [])
+
+    @property
+    def current(self) -> Row | None:
+        return self.rows[self.cursor] if self.rows else None
+
+    def show(self, rows: Sequence[Row], same: Callable[[Row], object] | None = None) -> None:
+        """With `same`, the cursor stays on the row it was on, or near its place."""
+        place = 0
+        if same and (current := self.current) is not None:
+            wanted = same(current)
+            place = next((at for at, row in enumerate(rows) if same(row) == wanted), self.cursor)
+        self.rows = rows
+        self.virtual_size = Size(0, len(rows) + self._heading)
+        self.go_to(place)
+
+    def go_to(self, place: int) -> None:
+        self.cursor = max(0, min(place, len(self.rows) - 1))
+        room = max(1, self.size.height - self._heading)
+        top = min(
+            max(self.scroll_offset.y, self.cursor - room + 1),
+            self.cursor,
+            max(0, len(self.rows) - room),
+        )
+        if top != self.scroll_offset.y:
+            self.scroll_to(y=top, animate=False, immediate=True)
+        self.refresh()
+        self.post_message(self.Highlighted(self))
+
+    def action_move(self, step: int) -> None:
+        self.go_to(self.cursor + step)
+
+    def action_page(self, direction: int) -> None:
+        self.action_move(direction * max(1, self.size.height - 2))
+
+    def action_select(self) -> None:
+        self.post_message(self.Selected(self))
+
+    def on_click(self, event: events.Click) -> None:
+        if (spot := event.get_content_offset(self)) is None:
+            return
+        if spot.y < self._heading:
+            edge = 1
+            for column, width in self._layout():
+                if edge <= spot.x <= edge + width and column.sort:
+                    self.post_message(self.SortRequested(column.sort))
+                edge += width + 1
+        elif (place := spot.y - self._heading + self.scroll_offset.y) < len(self.rows):
+            self.go_to(place)
+            if event.chain > 1:
+                self.action_select()
+
+    def on_resize(self) -> None:
+        self.go_to(self.cursor)
+
+    def _layout(self) -> list[tuple[Column[Row], int]]:
+        room = self.scrollable_content_region.width
+        if self._widths[0] != room:
+            shown = [column for column in self.columns if room >= column.needs]
+            spare = room - 1 - sum(column.width + 1 for column in shown)
+            shares = sum(column.grow for column in shown) or 1
+            self._widths = (room, [(c, max(1, c.width + spare * c.grow // shares)) for c in shown])
+        return self._widths[1]
+
+    def render_line(self, y: int) -> Strip:
+        styles, base, layout = palette(self), self.rich_style, self._layout()
+        room, place = self._widths[0], y - self._heading + self.scroll_offset.y
+        segments = [Segment(" ", base)]
+        if y < self._heading:
+            for column, width in layout:
+                arrow = (
+                    self.sorted_by[1] if column.sort and column.sort == self.sorted_by[0] else ""
+                )
+                segments.append(
+                    Segment(
+                        _fit(column.title + arrow, width, column.right),
+                        base + styles["accent" if arrow else "muted"],
+                    )
+                )
+        elif place < len(self.rows):
+            chosen = place == self.cursor and self._pointer
+            if chosen:
+                base += Style(
+                    bgcolor=self.get_component_rich_style("line-table--cursor").bgcolor,
+                    bold=self.has_focus,
+                )
+                segments = [Segment("▸" if self.has_focus else "▹", base + styles["accent"])]
+            for column, width in layout:
+                text, tone = toned(column.cell(self.rows[place]))
+                segments.append(
+                    Segment(_fit(one_line(text), width, column.right), base + styles[tone])
+                )
+        elif not self.rows:
+            lines = _wrapped(self.empty, room - 4)
+            at = y - self._heading - (self.size.height > len(lines) + 2)
+            segments.append(
+                Segment(f" {lines[at]}" if 0 <= at < len(lines) else "", base + styles["muted"])
+            )
+        return Strip(segments).adjust_cell_length(room, base)
+
+
+def _fit(text: str, width: int, right: bool) -> str:
+    spare = width - cell_len(text)
+    if spare < 0:
+        return set_cell_size(text, width - 1) + "… "
+    return f"{' ' * spare}{text} " if right else f"{text}{' ' * spare} "
+
+
+def _wrapped(text: str, width: int) -> list[str]:
+    from textwrap import wrap
+
+    return [
+        one_line(line)
+        for paragraph in text.split("\n")
+        for line in wrap(paragraph, max(10, width)) or [""]
+    ]

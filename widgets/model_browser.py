@@ -1,0 +1,174 @@
+"""The search box and the model table, for the Models tab and for every picker."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING
+
+from msgspec.structs import replace
+from textual import on
+from textual.app import ComposeResult
+from textual.binding import Binding
+from textual.containers import Vertical
+from textual.message import Message
+from textual.widgets import Input
+
+from ..providers.catalog.model import Model
+from ..providers.catalog.query import MAX_LENGTH, ORDERS, Query, QueryError, parse
+from ..providers.text import price, short_count
+from .line_table import Column, LineTable
+from .tones import Cell, Toned, plain
+
+if TYPE_CHECKING:
+    from ..providers.deck import Deck
+
+Narrow = Callable[[Sequence[Model]], Sequence[Model]]
+
+
+class _SearchBox(Input):
+    BINDINGS = [
+        Binding("enter", "submit", "Preview", id="search.preview"),
+        Binding("down,tab", "leave(True)", "To the table", key_display="↓", id="search.down"),
+        Binding("escape", "leave(False)", "Done", id="search.leave"),
+    ]
+
+    def action_leave(self, onward: bool) -> None:
+        if not onward and self.screen.is_modal:
+            self.screen.dismiss()  # pyright: ignore[reportUnknownMemberType]
+        else:
+            self.screen.focus_next()
+
+
+class ModelBrowser(Vertical):
+    BINDINGS = [
+        Binding("s", "next_sort", "Sort", id="models.sort", tooltip="Sort by the next column"),
+        Binding(
+            "full_stop",
+            "toggle_hidden",
+            "Hidden",
+            id="models.hidden",
+            tooltip="Show or hide the models that do not suit an agent",
+        ),
+    ]
+
+    class Chosen(Message):
+        """A row was chosen or, when no row matches, an id was typed."""
+
+        def __init__(self, model: Model | None, typed: str) -> None:
+            super().__init__()
+            self.model, self.typed = model, typed
+
+    def __init__(self, deck: Deck) -> None:
+        super().__init__()
+        self.deck = deck
+        self.narrow: Narrow = lambda rows: rows
+        self.badges: dict[str, Cell] = {}  # by `Model.key`
+        self.ready = deck.pools.ready
+        self._hidden = False
+        self._parsed = Query()
+        self._shown_for: str | None = None
+        self.search = _SearchBox(
+            placeholder="/ search: sonnet, vision ctx>=200k ready sort:price",
+            compact=True,
+            max_length=MAX_LENGTH,
+        )
+        self.search.cursor_blink = False
+        self.table = LineTable[Model](self._columns(), id="models")
+
+    def compose(self) -> ComposeResult:
+        yield self.search
+        yield self.table
+
+    def _columns(self) -> list[Column[Model]]:
+        def dollars(value: float | None) -> Cell:
+            return Toned(price(value), "muted" if value is None else "")
+
+        def name(model: Model) -> Cell:
+            return Toned(f"{model.id}  ({model.hidden})", "muted") if model.hidden else model.id
+
+        def context(model: Model) -> Cell:
+            return Toned(
+                f"{short_count(model.context)}{'!' * model.suspect}",
+                "warn" if model.suspect else "",
+            )
+
+        return [
+            Column("", lambda m: self.badges.get(m.key, ""), 1),
+            Column("Model", name, 18, grow=3, sort="name"),
+            Column(
+                "Provider",
+                lambda m: Toned(m.provider, "good" if m.provider in self.ready else "muted"),
+                10,
+                grow=1,
+                sort="provider",
+            ),
+            Column("Context", context, 8, right=True, sort="context"),
+            Column("In $", lambda m: dollars(m.input_price), 6, right=True, sort="price"),
+            Column("Out $", lambda m: dollars(m.output_price), 6, right=True, sort="out"),
+            Column(
+                " Abilities", lambda m: Toned(" " + " ".join(m.abilities), "muted"), 23, needs=112
+            ),
+            Column(
+                " Released", lambda m: Toned(f" {m.released}", "muted"), 11, needs=88, sort="newest"
+            ),
+        ]
+
+    def use(self, deck: Deck) -> None:
+        self.deck, self.ready = deck, deck.pools.ready
+        self.refill(keep_place=True)
+
+    def refill(self, *, keep_place: bool = False) -> None:
+        self._shown_for = self.search.value
+        try:
+            self._parsed = parse(self.search.value)
+        except QueryError as error:
+            self.border_title = plain(str(error))  # while a filter is half typed, the rows stay
+            return
+        rows = self.narrow(self.deck.shelf.search(self._parsed, hidden=self._hidden))
+        sort = self._parsed.sort
+        descending = sort and ORDERS[sort.removeprefix("-")][1] != sort.startswith("-")
+        self.table.sorted_by = (sort.removeprefix("-"), "↓" if descending else "↑")
+        typed = " ".join(self._parsed.words)
+        self.table.empty = (
+            "No model matches."
+            + f"\nEnter uses “{typed}” as an id." * bool(typed)
+            + "\n. shows the hidden ones too." * (not self._hidden)
+        )
+        self.table.show(rows, (lambda model: (model.provider, model.id)) if keep_place else None)
+        total = len(self.deck.shelf.index(hidden=self._hidden).rows)
+        self.border_title = plain(
+            f"Models · {len(rows):,} of {total:,}" + ", hidden ones too" * self._hidden
+        )
+        self.border_subtitle = plain(self.deck.catalog.description)
+
+    @on(Input.Changed)
+    def _typed(self) -> None:
+        if self.search.value != self._shown_for:
+            self.refill()
+
+    @on(Input.Submitted)
+    @on(LineTable.Selected)
+    def _chosen(self, event: Message) -> None:
+        event.stop()
+        self._typed()
+        words = [word for word in self.search.value.split() if word.lower() in self._parsed.words]
+        if self.table.current or words:
+            self.post_message(self.Chosen(self.table.current, " ".join(words)))
+
+    @on(LineTable.SortRequested)
+    def _sort_by_heading(self, event: LineTable.SortRequested) -> None:
+        self._sort(f"-{event.sort}" if self._parsed.sort == event.sort else event.sort)
+
+    def action_next_sort(self) -> None:
+        cycle = ["", "price", "context", "newest", "name", ""]
+        self._sort(cycle[cycle.index(self._parsed.sort) + 1] if self._parsed.sort in cycle else "")
+
+    def _sort(self, sort: str) -> None:
+        """Through the query, so the box always says what the table shows."""
+        terms = [term for term in self.search.value.split() if not term.lower().startswith("sort:")]
+        self._parsed = replace(self._parsed, sort=sort)
+        self.search.value = " ".join([*terms, *([f"sort:{sort}"] if sort else [])])
+
+    def action_toggle_hidden(self) -> None:
+        self._hidden = not self._hidden
+        self.refill(keep_place=True)

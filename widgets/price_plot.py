@@ -1,0 +1,92 @@
+"""Input price against context window, both on logarithmic axes."""
+
+from __future__ import annotations
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+from rich.segment import Segment
+from textual.strip import Strip
+from textual.widget import Widget
+
+from ..providers.catalog.model import Model
+from ..providers.text import price, short_count
+from .tones import Tone, palette
+
+_MARGIN = 9
+_CHEAPEST = 0.01  # free models sit on the floor
+
+
+def best_buys(models: Sequence[Model]) -> list[Model]:
+    """The models that no other beats on both price and window. A free tier is not a price."""
+    paid = sorted(
+        (m for m in models if m.context and m.input_price),
+        key=lambda m: (m.input_price, -(m.context or 0)),
+    )
+    frontier: list[Model] = []
+    for model in paid:
+        if not frontier or (model.context or 0) > (frontier[-1].context or 0):
+            frontier.append(model)
+    return frontier
+
+
+class PricePlot(Widget):
+    def __init__(self, models: Sequence[Model]) -> None:
+        super().__init__()
+        self._points = Counter(map(_point, (m for m in models if m.context and m.rates)))
+        self._best = set(map(_point, best_buys(models)))
+        self.chosen: Model | None = None
+        xs, ys = zip(*self._points or [(5.0, 0.0)], strict=True)
+        self._x_range, self._y_range = (
+            (min(xs), max(*xs, min(xs) + 0.3)),
+            (min(ys), max(*ys, min(ys) + 0.3)),
+        )
+
+    def _cell(self, point: tuple[float, float]) -> tuple[int, int]:
+        (left, right), (low, high) = self._x_range, self._y_range
+        column = round((point[0] - left) / (right - left) * (self.size.width - _MARGIN - 2))
+        return column, round((high - point[1]) / (high - low) * (self.size.height - 3))
+
+    def render_line(self, y: int) -> Strip:
+        styles, base = palette(self), self.rich_style
+        width, rows = self.size.width - _MARGIN - 1, self.size.height - 2
+        (left, right), (low, high) = self._x_range, self._y_range
+        if y >= rows or rows < 2:
+            ticks = (
+                short_count(round(10 ** (left + (right - left) * at / max(1, width - 1)))).ljust(12)
+                for at in range(0, width - 4, 12)
+            )
+            axis = (
+                f"{'└':>{_MARGIN}}{'─' * width}"
+                if y == rows
+                else f"{'context':<{_MARGIN}}{''.join(ticks)}"
+            )
+            return Strip([Segment(axis, base + styles["muted"])]).adjust_cell_length(
+                self.size.width, base
+            )
+        crowd: Counter[int] = Counter()
+        for point, models in self._points.items():
+            if (cell := self._cell(point))[1] == y:
+                crowd[cell[0]] += models
+        marks: dict[int, tuple[str, Tone]] = {
+            x: ("·" if n < 3 else "•" if n < 15 else "●", "") for x, n in crowd.items()
+        }
+        marks |= {cell[0]: ("◆", "good") for cell in map(self._cell, self._best) if cell[1] == y}
+        if self.chosen and (cell := self._cell(_point(self.chosen)))[1] == y:
+            marks[cell[0]] = ("✚", "warn")
+        label = (
+            f"${price(round(10 ** (high - (high - low) * y / (rows - 1)), 2))} ┤"
+            if y % 3 == 0
+            else "│"
+        )
+        cells = (marks.get(x, (" ", "")) for x in range(width))
+        segments = [
+            Segment(f"{label:>{_MARGIN}}", base + styles["muted"]),
+            *(Segment(m, base + styles[tone]) for m, tone in cells),
+        ]
+        return Strip(segments).simplify().adjust_cell_length(self.size.width, base)
+
+
+def _point(model: Model) -> tuple[float, float]:
+    return math.log10(model.context or 1), math.log10(max(_CHEAPEST, model.input_price or 0))

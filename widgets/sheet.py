@@ -1,0 +1,106 @@
+"""A few rows of text in aligned columns, wrapped to the room there is."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from itertools import zip_longest
+from textwrap import wrap
+
+from rich.cells import cell_len, chop_cells, set_cell_size
+from rich.segment import Segment
+from textual.geometry import Size
+from textual.strip import Strip
+from textual.widget import Widget
+
+from ..providers.text import printable
+from .tones import Cell, Toned, palette, toned
+
+_NARROWEST = 8
+
+
+class Sheet(Widget):
+    """A row with one cell spans the whole width. With `clip`, other rows take one line each."""
+
+    def __init__(
+        self,
+        rows: Sequence[Sequence[Cell]] = (),
+        *,
+        id: str | None = None,
+        classes: str | None = None,
+        gap: int = 2,
+        clip: bool = False,
+    ) -> None:
+        super().__init__(id=id, classes=classes)
+        self._gap, self._clip = gap, clip
+        self._set(rows)
+
+    def _set(self, rows: Sequence[Sequence[Cell]]) -> None:
+        self._rows = [
+            [Toned(printable(text).expandtabs(4), tone) for text, tone in map(toned, row)]
+            for row in rows
+        ]
+        self._wrapped: tuple[int, list[list[Toned]]] = (-1, [])
+
+    @property
+    def text(self) -> str:
+        return "\n".join("  ".join(cell.text for cell in row) for row in self._rows)
+
+    def show(self, rows: Sequence[Sequence[Cell]]) -> None:
+        earlier = self._rows
+        self._set(rows)
+        if self._rows != earlier:
+            self.refresh(layout=self.styles.height is None or self.styles.height.is_auto)
+
+    def get_content_height(self, container: Size, viewport: Size, width: int) -> int:
+        return len(self._lines(width))
+
+    def render_line(self, y: int) -> Strip:
+        lines, styles, base = self._lines(self.size.width), palette(self), self.rich_style
+        cells = lines[y] if y < len(lines) else []
+        return Strip(
+            [Segment(text, base + styles[tone]) for text, tone in cells]
+        ).adjust_cell_length(self.size.width, base)
+
+    def _lines(self, room: int) -> list[list[Toned]]:
+        if self._wrapped[0] != room:
+            widths = self._widths(room)
+            self._wrapped = (
+                room,
+                [
+                    line
+                    for row in self._rows
+                    for line in self._row_lines(row, widths if row[1:] else [room])
+                ],
+            )
+        return self._wrapped[1]
+
+    def _widths(self, room: int) -> list[int]:
+        columns = zip_longest(*(row for row in self._rows if row[1:]), fillvalue=Toned(""))
+        widths = [min(room, max(cell_len(cell.text) for cell in column)) for column in columns]
+        for _ in range(sum(widths) + self._gap * (len(widths) - 1) - room):
+            if widths and max(widths) > _NARROWEST:
+                last_widest = len(widths) - 1 - widths[::-1].index(max(widths))
+                widths[last_widest] -= 1
+        return widths
+
+    def _row_lines(self, row: list[Toned], widths: list[int]) -> list[list[Toned]]:
+        fit = _clipped if self._clip and row[1:] else _wrap
+        pieces = [fit(cell.text, max(1, width)) for cell, width in zip(row, widths, strict=False)]
+        return [
+            [
+                Toned(text + " " * (width + self._gap - cell_len(text)), cell.tone)
+                for text, width, cell in zip(line, widths, row, strict=False)
+            ]
+            for line in zip_longest(*pieces, fillvalue="")
+        ] or [[]]
+
+
+def _clipped(text: str, width: int) -> list[str]:
+    return [text if cell_len(text) <= width else set_cell_size(text, width - 1) + "…"]
+
+
+def _wrap(text: str, width: int) -> list[str]:
+    if cell_len(text) <= width and "\n" not in text:
+        return [text]
+    lines = (line for paragraph in text.split("\n") for line in wrap(paragraph, width) or [" "])
+    return [piece for line in lines for piece in chop_cells(line, width)]

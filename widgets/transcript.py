@@ -1,0 +1,177 @@
+"""The chat's scrollback. Finished Markdown blocks are drawn once; only the growing one is redrawn."""
+
+from __future__ import annotations
+
+import re
+
+from rich.console import RenderableType
+from rich.markdown import Markdown
+from rich.segment import Segment
+from rich.text import Text
+from rich.theme import Theme
+from textual.binding import Binding
+from textual.geometry import Size
+from textual.scroll_view import ScrollView
+from textual.strip import Strip
+
+from ..providers.text import printable
+from .tones import Tone, app_of, palette
+
+_LONGEST_BLOCK = 2000
+_FRAME_SECONDS = 1 / 20
+_FENCE = re.compile(r" {0,3}(```|~~~)")
+
+_Block = tuple[str, Tone | None]  # no tone: Markdown
+
+
+class Transcript(ScrollView, can_focus=True):
+    BINDINGS = [
+        Binding("k", "scroll_up", "Up", show=False, id="transcript.up"),
+        Binding("j", "scroll_down", "Down", show=False, id="transcript.down"),
+    ]
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._blocks: list[_Block] = []
+        self._drawn: list[Strip] = []
+        self._starts: list[int] = []  # the first line of each block that has been drawn
+        self._growing: _Block = ("", None)
+        self._growing_lines: list[Strip] = []
+        self._reply_start = 0
+        self._drawn_for: tuple[int, object] = (0, None)
+        self._draw_pending = False
+
+    @property
+    def text(self) -> str:
+        return "\n".join(text for text, _ in (*self._blocks, self._growing))
+
+    def line(self, text: str, tone: Tone = "") -> None:
+        self._finish_block()
+        self._blocks.append((text, tone))
+        self._reply_start = len(self._blocks)
+        self._draw_soon()
+
+    def stream(self, piece: str, tone: Tone | None = None) -> None:
+        if tone != self._growing[1]:
+            self._finish_block()
+        self._growing = (self._growing[0] + piece, tone)
+        if "\n" in piece or len(self._growing[0]) > _LONGEST_BLOCK:
+            while done := _split(self._growing[0]):
+                self._blocks.append((done[0], tone))
+                self._growing = (done[1], tone)
+        self._draw_soon()
+
+    def discard_reply(self) -> None:
+        self._growing = ("", None)
+        self._truncate(self._reply_start)
+
+    def clear(self) -> None:
+        self._reply_start = 0
+        self.discard_reply()
+
+    def _truncate(self, blocks: int) -> None:
+        if blocks < len(self._starts):
+            del self._drawn[self._starts[blocks] :], self._starts[blocks:]
+        del self._blocks[blocks:]
+        self._draw_soon()
+
+    def _finish_block(self) -> None:
+        if self._growing[0].strip():
+            self._blocks.append(self._growing)
+        self._growing = ("", None)
+
+    def on_resize(self) -> None:
+        self._draw_soon()
+
+    def notify_style_update(self) -> None:
+        super().notify_style_update()
+        if self.is_mounted:
+            self._draw_soon()
+
+    def _draw_soon(self) -> None:
+        if not self._draw_pending:
+            self._draw_pending = True
+            self.set_timer(_FRAME_SECONDS, self._draw)
+
+    def _draw(self) -> None:
+        self._draw_pending = False
+        conditions = (self.size.width - 2, palette(self))
+        if conditions[0] < 4:
+            return
+        if conditions != self._drawn_for:
+            self._drawn_for, self._drawn, self._starts = conditions, [], []
+        following = self.is_vertical_scroll_end
+        waiting = self._blocks[len(self._starts) :]
+        for block in waiting[:40]:  # a flood is drawn over several frames, so keys still work
+            self._starts.append(len(self._drawn))
+            self._drawn += self._render_block(block)
+        behind = len(waiting) > 40
+        self._growing_lines = (
+            self._render_block(self._growing) if self._growing[0] and not behind else []
+        )
+        self.virtual_size = Size(0, len(self._drawn) + len(self._growing_lines))
+        if following:
+            self.scroll_to(y=self.virtual_size.height, animate=False, immediate=True, force=True)
+        self.refresh()
+        if behind:
+            self._draw_soon()
+
+    def _render_block(self, block: _Block) -> list[Strip]:
+        text, tone = printable(block[0]), block[1]
+        styles, console = palette(self), app_of(self).console
+        renderable: RenderableType = (
+            Markdown(text, code_theme="ansi_dark", hyperlinks=False)
+            if tone is None
+            else Text(text, styles[tone])
+        )
+        quiet = {
+            f"markdown.{name}": styles["accent"]
+            for name in (
+                "code",
+                "h1",
+                "h2",
+                "h3",
+                "h4",
+                "item.bullet",
+                "item.number",
+                "link_url",
+                "block_quote",
+            )
+        }
+        with console.use_theme(Theme(quiet)):
+            lines = console.render_lines(
+                renderable, console.options.update(width=self._drawn_for[0], height=None), pad=False
+            )
+        strips = [Strip(line) for line in lines]
+        while tone is None and strips and not strips[0].text.strip():
+            del strips[0]
+        return [*strips, Strip([])] if tone is None and text.endswith("\n\n") else strips
+
+    def render_line(self, y: int) -> Strip:
+        at, base = y + self.scroll_offset.y, self.rich_style
+        lines, at = (
+            (self._drawn, at)
+            if at < len(self._drawn)
+            else (self._growing_lines, at - len(self._drawn))
+        )
+        line = lines[at] if at < len(lines) else Strip([])
+        return Strip(Segment.apply_style(line, base)).adjust_cell_length(
+            self.scrollable_content_region.width, base
+        )
+
+
+def _split(text: str) -> tuple[str, str] | None:
+    """A first block that no later text can change, and the rest."""
+    fence, position = "", 0
+    for line in text.splitlines(keepends=True)[:-1]:
+        position += len(line)
+        if _FENCE.match(line):
+            fence = "" if fence else line
+        elif not fence and not line.strip() and text[:position].strip():
+            return text[:position], text[position:]
+        elif position > _LONGEST_BLOCK:
+            return text[:position], fence + text[position:]
+    if len(text) > 2 * _LONGEST_BLOCK:
+        cut = text.rfind(" ", _LONGEST_BLOCK, 2 * _LONGEST_BLOCK) + 1 or 2 * _LONGEST_BLOCK
+        return text[:cut], fence[:40] + text[cut:]
+    return None
