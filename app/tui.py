@@ -45,6 +45,7 @@ _THEME = Theme(
 
 class ModelDeck(App[None]):
     TITLE = "modeldeck"
+    DEFAULT_MODE = ModelsTab.TAB
     CSS_PATH = Path(__file__).parents[1] / "styles.tcss"
     BINDINGS = [
         Binding("u", "undo", "Undo", id="app.undo", tooltip="Preview undoing the latest change"),
@@ -56,7 +57,11 @@ class ModelDeck(App[None]):
             tooltip="End the session and return to the global route",
         ),
         Binding(
-            "H", "run_hermes", "Hermes", id="app.run", tooltip="Start Hermes on the session route"
+            "H",
+            "run_hermes",
+            "Run Hermes",
+            id="app.run",
+            tooltip="Start Hermes on the session route",
         ),
         Binding(
             "S",
@@ -102,9 +107,7 @@ class ModelDeck(App[None]):
         saved = preferences.read(deck).theme
         self.theme = saved if saved in self.available_themes else _THEME.name
         self._models = ModelsTab(self.workspace)
-
-    def get_default_screen(self) -> Screen[Any]:
-        return self._models
+        self.add_mode(ModelsTab.TAB, lambda: self._models)  # pyright: ignore[reportUnknownMemberType]
 
     def on_mount(self) -> None:
         self.call_after_refresh(self._after_first_paint)
@@ -164,12 +167,12 @@ class ModelDeck(App[None]):
         )
 
     def action_tab(self, name: str) -> None:
-        mode = self.DEFAULT_MODE if name == "models" else name
         if name not in self._opened:
             self._opened.add(name)
             module = importlib.import_module(f"..screens.{name}", __package__)
-            self.add_mode(mode, partial(getattr(module, f"{name.capitalize()}Tab"), self.workspace))  # pyright: ignore[reportUnknownMemberType]
-        self.switch_mode(mode)
+            tab = partial(getattr(module, f"{name.capitalize()}Tab"), self.workspace)
+            self.add_mode(name, tab)  # pyright: ignore[reportUnknownMemberType]
+        self.switch_mode(name)
 
     def action_help(self) -> None:
         from ..screens.help import help_for

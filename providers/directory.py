@@ -38,6 +38,11 @@ class Provider(Struct, frozen=True):
     def built_in(self) -> bool:
         return self.origin in ("bundled", "plugin", "override")
 
+    def expects_key(self, url: str) -> bool:
+        declared = self.entry and (self.entry.key_env or self.entry.settings.get("api_key"))
+        hosted = self.catalog_id and not urls.is_local(url)
+        return bool(declared or hosted) or not self.profile.key_optional
+
     @property
     def takes_keys(self) -> bool:
         """Whether pasted keys can form its pool."""
@@ -169,8 +174,6 @@ class Directory:
 
     def _seller_at(self, entry: Entry) -> str:
         """The catalogue's id for the service behind an entry, if it has one."""
-        if urls.is_loopback(entry.base_url):
-            return ""
         known = self._deck.catalog.sellers
         base = urls.without_v1(entry.base_url)
         # An entry that modeldeck added is named after its seller, perhaps with a suffix.
@@ -182,6 +185,8 @@ class Directory:
                 }
                 if any("${" in url or urls.host(url) == urls.host(base) for url in addresses):
                     return name
+        if urls.is_loopback(base):
+            return ""  # many unrelated servers share the usual ports
         same = (
             name for name, each in known.items() if urls.without_v1(sellers.address(each)) == base
         )

@@ -31,8 +31,8 @@ class Rules(Struct, frozen=True):
     unknown_providers: frozenset[str] = _ADDED_IN_0_20 | _ADDED_IN_0_22 | _NEVER_IN_HERMES
     # Hermes finds no models.dev entry for these, and guesses their windows from the name.
     uncatalogued_providers: frozenset[str] = frozenset(
-        """alibaba-coding-plan arcee azure-foundry copilot-acp deepinfra gmi kimi-
-        coding kimi-coding-cn lmstudio nous openai-api tencent-tokenhub upstage
+        """alibaba-coding-plan arcee azure-foundry copilot-acp deepinfra gmi
+        kimi-coding kimi-coding-cn lmstudio nous openai-api tencent-tokenhub upstage
         vertex""".split()
     )
     side_tasks: tuple[str, ...] = _SIDE_TASKS

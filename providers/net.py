@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import sys
 import time
 from collections.abc import Mapping
@@ -125,7 +126,11 @@ def fetch(
     except httpx.TimeoutException:
         raise NetworkError(f"{urls.host(url)} did not answer in {timeout:g} s") from None
     except (httpx.HTTPError, httpx.InvalidURL, OSError, ValueError, ImportError) as error:
-        raise NetworkError(f"{urls.host(url)} could not be reached: {error}") from None
+        raise NetworkError(f"{urls.host(url)} could not be reached: {_bare(error)}") from None
+
+
+def _bare(error: Exception) -> str:
+    return re.sub(r"^\[Errno -?\d+\] ", "", str(error))
 
 
 def streaming_transport(url: str, trust: Trust) -> httpx.AsyncHTTPTransport:

@@ -93,9 +93,7 @@ class Route(Struct, frozen=True):
         entry = self.provider.entry
         if self.ambient or (entry and entry.settings.get("key_cmd")):
             return False
-        declared = entry and (entry.key_env or entry.settings.get("api_key"))
-        hosted = self.provider.catalog_id and not urls.is_local(self.base_url)
-        return bool(self.keys or declared or hosted) or not self.provider.profile.key_optional
+        return bool(self.keys) or self.provider.expects_key(self.base_url)
 
     @property
     def settings(self) -> Json:

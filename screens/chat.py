@@ -27,10 +27,11 @@ from .progress import Progress
 from .switch import SwitchDialog
 from .workspace import Workspace
 
-_WELCOME = """Messages go to the route shown at the top right, and cost what it costs.
-/model NAME   switch, keeping this chat (--provider, --session, --global, --once, --refresh)
-/tools        offer your MCP tools, or stop offering them; each call asks first
-/new          start again"""
+_WELCOME = """Messages go to the route at the top right, and cost what it costs.
+
+/model NAME  switch and keep this chat; takes --provider, --global, --once
+/tools       turn your MCP tools on or off; each call asks first
+/new         start again"""
 _EVENT_LOOKS: dict[str, tuple[str, Tone]] = {
     "hop": ("↪ ", "warn"),
     "note": ("· ", "warn"),

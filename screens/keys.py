@@ -105,7 +105,7 @@ class KeysTab(Tab):
                 grow=1,
             ),
             Column("", lambda r: key_mark(r.key), 1),
-            Column("Label", lambda r: r.key.label, 12, grow=2),
+            Column("Label", lambda r: r.key.label, 15, grow=2),
             Column("Key", lambda r: Toned(r.key.masked, "muted"), 5),
             Column(
                 "Where",
@@ -123,7 +123,7 @@ class KeysTab(Tab):
             Column(
                 "Status",
                 lambda r: key_state(r.key, r.key == self.deck.pools.next_key(r.provider)),
-                15,
+                13,
             ),
             Column("Cause", lambda r: Toned(r.key.explanation(), "muted"), 16, grow=3, needs=130),
             Column("Uses", lambda r: f"{r.key.uses:,}", 5, right=True),

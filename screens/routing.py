@@ -106,7 +106,7 @@ class RoutingTab(Tab):
                 right=True,
             ),
             Column("In / out $", lambda s: _dimmed(s, report.prices(s.route)), 14, right=True),
-            Column(" Keys", self._health, 15, grow=1),
+            Column(" Keys", self._health, 12, grow=1),
             Column("", lambda s: Toned(s.auto or s.route.api_mode, "muted"), 28, needs=135),
         ]
         self.table = LineTable[Slot](
@@ -129,7 +129,7 @@ class RoutingTab(Tab):
             return Toned(" ✗ unusable", "bad")
         usable = slot.route.credential or not slot.route.needs_key
         return Toned(
-            f" {'●' if usable else '✗'} {key_health(slot.route)}",
+            f" {'●' if usable else '✗'} {key_health(slot.route).removesuffix(' ready')}",
             "muted" if slot.auto else "good" if usable else "bad",
         )
 

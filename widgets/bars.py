@@ -89,7 +89,9 @@ class KeyBar(_Bar):
                 )
                 pair = [
                     self.piece(toned(f" {key}")._replace(tone="accent"), action, Style(bold=True)),
-                    self.piece(f" {binding.description.lower()} ", action),
+                    self.piece(
+                        f" {binding.description[0].lower()}{binding.description[1:]} ", action
+                    ),
                 ]
                 always = binding.key in ("question_mark", "escape")
                 offered[binding.description] = [] if always else pair

@@ -6,7 +6,7 @@ import time
 
 from msgspec.structs import replace
 
-from .. import background, urls
+from .. import background, files, urls
 from ..hermes_rules import MINIMUM_WINDOW
 from ..profile import ProviderProfile
 from ..state import Folder, short_hash
@@ -18,14 +18,21 @@ from .store import BACK_OFF_SECONDS, FRESH_SECONDS
 class Listings:
     def __init__(self, cache: Folder) -> None:
         self._folder = cache.sub("endpoints")
-        self._known: dict[str, Listing | None] = {}
+        self._known: dict[str, tuple[files.Stamp, Listing | None]] = {}
         self.found_locally: dict[str, Listing] = {}  # by base URL
 
     def known(self, base_url: str) -> Listing | None:
+        """Memory holds more than the disk may, until another process writes something newer."""
         name = _name(base_url)
-        if name not in self._known:
-            self._known[name] = self._folder.peek(name, Listing)
-        return self._known[name]
+        stamp = files.stamp(self._folder.file(name))
+        if name not in self._known or self._known[name][0] != stamp:
+            self._known[name] = (stamp, stamp and self._folder.peek(name, Listing))
+        return self._known[name][1]
+
+    def _remember(self, base_url: str, listing: Listing, profile: ProviderProfile) -> None:
+        name = _name(base_url)
+        self._folder.keep(name, _lasting(listing, profile))
+        self._known[name] = (files.stamp(self._folder.file(name)), listing)
 
     def due(self, base_url: str) -> bool:
         """A local server is asked every time: it may have been restarted with another window."""
@@ -38,11 +45,10 @@ class Listings:
         listing = _ask(endpoint)
         if self_hosted and listing.status:
             local_servers.inspect(endpoint, listing, model)
-        name, earlier = _name(endpoint.base_url), self.known(endpoint.base_url)
+        earlier = self.known(endpoint.base_url)
         if listing.error and earlier:
             listing.models, listing.server = earlier.models, earlier.server
-        self._known[name] = listing
-        self._folder.keep(name, _lasting(listing, endpoint.profile))
+        self._remember(endpoint.base_url, listing, endpoint.profile)
         return listing
 
     def look_for_local_servers(self, profile: ProviderProfile) -> None:
@@ -55,7 +61,8 @@ class Listings:
 
         answers = background.gather(probe, filter(_listening, local_servers.USUAL_PORTS))
         self.found_locally = {url: listing for url, listing in answers if listing.server}
-        self._known |= {_name(url): listing for url, listing in self.found_locally.items()}
+        for url, listing in self.found_locally.items():
+            self._remember(url, listing, profile)
 
 
 def _listening(port: int) -> bool:

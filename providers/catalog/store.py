@@ -21,7 +21,7 @@ SNAPSHOT = Path(__file__).with_name("snapshot.json.gz")
 LIMIT = 128 * files.MEGABYTE
 FRESH_SECONDS = 3600
 BACK_OFF_SECONDS = 300
-_GZIP = 31  # zlib's code for a gzip wrapper
+GZIP = 31  # zlib's code for a gzip wrapper
 
 
 class Catalog:
@@ -135,7 +135,7 @@ class CatalogStore:
             problem = str(error)
         if held:
             return Catalog(held, urls.host(self._location), problem)
-        index = msgspec.json.decode(zlib.decompress(SNAPSHOT.read_bytes(), _GZIP), type=Index)
+        index = msgspec.json.decode(zlib.decompress(SNAPSHOT.read_bytes(), GZIP), type=Index)
         return Catalog(index, "models.dev snapshot", problem)
 
     def _from_file(self, path: Path, source: str) -> Catalog:
@@ -158,12 +158,7 @@ def index_file(path: Path) -> Index:
         if document is None:
             raise DeckError("no such file")
         if path.suffix == ".gz":
-            document = zlib.decompressobj(_GZIP).decompress(document, LIMIT)
+            document = zlib.decompressobj(GZIP).decompress(document, LIMIT)
         return compile_index(document, path.stat().st_mtime)
     except (DeckError, zlib.error) as error:
         raise DeckError(f"{path}: {error}") from None
-
-
-def write_snapshot(catalog: Catalog, target: Path, fetched_at: float) -> None:
-    packed = zlib.compress(msgspec.json.encode(Index(catalog.sellers, fetched_at)), 9, _GZIP)
-    target.write_bytes(packed)

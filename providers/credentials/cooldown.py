@@ -31,6 +31,8 @@ def default_cooldown(status: int | None, reason: str, *, sole: bool) -> float:
 
 def mark(row: Json, status: int | None, reason: str, until: float, model: str = "") -> None:
     """Bench the row: for one model if given, for good if the reason is terminal."""
+    if row.get("last_status") == "dead":
+        return
     if model:
         row["model_cooldowns"] = as_dict(row.get("model_cooldowns")) | {model: until}
         return

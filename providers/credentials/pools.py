@@ -96,7 +96,7 @@ class Pools:
         if keys := [key for key in self.keys(provider) if not key.shadowed]:
             return any(key.ready() for key in keys)
         if entry := provider.entry:
-            return not (entry.key_env or entry.settings.get("api_key") or provider.catalog_id)
+            return not provider.expects_key(entry.base_url)
         keyless = provider.profile.key_optional and provider.name in self.configured
         return keyless or bool(provider.profile.ambient_auth(self._deck.around))
 

@@ -5,6 +5,7 @@ from __future__ import annotations
 import time
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import partial
 from typing import TYPE_CHECKING
 
 from .. import background, urls
@@ -20,6 +21,7 @@ from ..switching.change import Change, commit, draft
 from ..switching.config_edits import entry_edits
 from ..switching.probe import probe
 from ..switching.resolve import global_route, key_problem, resolve
+from ..switching.window_cache import drop_from_hermes_cache
 from ..text import slug
 from . import doctor_keys, slots
 from .slots import Slot
@@ -214,23 +216,32 @@ def _slot(deck: Deck, slot: Slot) -> Iterator[Finding]:
 
 
 def _window(deck: Deck, slot: Slot, who: str) -> Iterator[Finding]:
-    window = slot.route.window
-    best, assumed = window.best, window.assumed
+    route, assumed = slot.route, slot.route.window.assumed
+    independent = (a for a in route.window.answers if a.source != "cache" or a.measured)
+    real = next((a for a in independent if a.tokens and not a.guess), None)
     if (
-        deck.hermes.present
-        and best.tokens
-        and not best.guess
-        and best.tokens != window.hermes_tokens
+        not deck.hermes.present
+        or route.choice.pin
+        or not real
+        or not real.tokens
+        or real.tokens == assumed.hermes
     ):
-        stale = "its stale window cache" if assumed.source == "cache" else assumed.source
-        message = f"{who}: Hermes will assume a window of {window.hermes_tokens:,} ({stale}), but it is {best.tokens:,} ({best.source})"
-        pinnable = slot.kind == "main" and best.tokens >= MINIMUM_WINDOW
-        if pinnable and not slot.route.choice.pin:
-            yield Finding(
-                "warning", message, f"pin {best.tokens:,}", ((keys.PIN_PATHS[0], best.tokens),)
-            )
-        elif not slot.route.choice.pin:
-            yield Finding("warning", message)
+        return
+    source = "its stale window cache" if assumed.source == "cache" else assumed.source
+    message = f"{who}: Hermes will assume a window of {assumed.hermes:,} ({source}), but it is {real.tokens:,} ({real.source})"
+    if assumed.source == "cache":
+        yield Finding(
+            "warning",
+            message,
+            "drop that cache entry",
+            repair=partial(drop_from_hermes_cache, deck, route),
+        )
+    elif slot.kind == "main" and real.tokens >= MINIMUM_WINDOW:
+        yield Finding(
+            "warning", message, f"pin {real.tokens:,}", ((keys.PIN_PATHS[0], real.tokens),)
+        )
+    else:
+        yield Finding("warning", message)
 
 
 def _names(deck: Deck) -> Iterator[Finding]:

@@ -70,7 +70,7 @@ def _stops(deck: Deck, main: Route, failure: Failure, chat: ChatSize | None) -> 
 
 
 def _terms(route: Route, chat: ChatSize | None) -> str:
-    terms = [f"$ {prices(route)} per million" if route.facts.rates else "price unknown"]
+    terms = [f"${prices(route)} per million" if route.facts.rates else "price unknown"]
     if chat:
         cost, limit = route.facts.cost(chat.tokens, chat.tokens, 0), route.window.prompt_limit
         terms.append(

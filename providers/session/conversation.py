@@ -14,7 +14,7 @@ from ..home.activity import ChatSize
 from ..route import Route
 from ..secrets import StreamRedactor
 from ..shapes import Json
-from ..switching import compression, naming, window
+from ..switching import compression, naming, window_cache
 from ..switching.plan import Context, Plan, apply, plan_switch
 from ..switching.probe import probe
 from ..switching.resolve import resolve
@@ -138,7 +138,7 @@ class Conversation:
                 if error.limit and error.limit < refused_by.window.tokens:
                     self._learned[refused_by.name] = error.limit
                     await background.off_loop(
-                        window.learn, self.runtime.deck, refused_by, error.limit
+                        window_cache.learn, self.runtime.deck, refused_by, error.limit
                     )
                     listen(Event("note", f"{refused_by.name} says its window is {error.limit:,}."))
                 if not (limit := self.threshold(refused_by)):

@@ -17,8 +17,8 @@ _FAMILIES = {
     400_000: "gpt-5.4-nano gpt-5.4-mini gpt-5",
     500_000: "grok-build-latest grok-4.5",
     1_000_000: """claude-fable-5 claude-fable claude-sonnet-5 claude-opus-4-8 claude-opus-4.8
-        claude-opus-4-7 claude-opus-4.7 claude-opus-4-6 claude-sonnet-4-6 claude-
-        opus-4.6 claude-sonnet-4.6 deepseek-v4-pro deepseek-v4-flash deepseek-chat
+        claude-opus-4-7 claude-opus-4.7 claude-opus-4-6 claude-sonnet-4-6
+        claude-opus-4.6 claude-sonnet-4.6 deepseek-v4-pro deepseek-v4-flash deepseek-chat
         deepseek-reasoner qwen3-coder-plus minimax-m3 grok-4.3""",
     1_047_576: "gpt-4.1",
     1_048_576: """gemini qwen3.6-plus qwen3.7-plus glm-5.2 kimi-k3 mimo-v2-pro mimo-v2.5-pro

@@ -127,7 +127,9 @@ def _provider(deck: Deck, name: str) -> Provider:
 
 def _current_provider(deck: Deck) -> Provider | None:
     session = deck.session.choice
-    return deck.directory.find(session.provider) if session else deck.global_provider
+    if session:
+        return deck.directory.find(session.provider)
+    return deck.global_provider if deck.config.model.model or deck.config.model.provider else None
 
 
 def _from_alias(deck: Deck, alias: Json) -> Choice:

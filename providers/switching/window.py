@@ -7,35 +7,22 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable
-from functools import lru_cache
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from msgspec import Struct, field
-
-from .. import files, trace, urls
+from .. import trace, urls
 from ..catalog.endpoint import Listing, LiveModel
 from ..catalog.local_servers import served_as
-from ..errors import FileError
-from ..hermes_rules import MINIMUM_WINDOW
-from ..home import yaml_text
-from ..home.config import LIMIT, PIN_PATHS
+from ..home.config import PIN_PATHS
 from ..route import Answer, Route, Window
-from ..shapes import Json, as_count, as_dict, dig
+from ..shapes import as_count, as_dict, dig
 from ..text import age, count
+from . import window_cache
 from .families import DEFAULT_WINDOW, family_window
 
 if TYPE_CHECKING:
     from ..deck import Deck
 
-_LEARNED_FOR_SECONDS = 30 * 86_400
 _BEDROCK_DEFAULT = 128_000
-
-
-class Learned(Struct):
-    """Windows that overflow errors revealed: `model@base_url` → tokens and when."""
-
-    windows: dict[str, tuple[int, float]] = field(default_factory=dict[str, tuple[int, float]])
 
 
 class _Question:
@@ -102,10 +89,8 @@ def _fixed(q: _Question) -> Answer:
 def _cache(q: _Question) -> Answer:
     if q.profile.volatile_windows or (urls.is_local(q.url) and q.live and q.live.context):
         return Answer("cache", note="not used: the server is asked each time")
-    key = f"{q.model}@{q.url}"
-    theirs = as_count(hermes_window_cache(q.deck).get(key))
-    ours, when = (q.deck.state.peek("windows", Learned) or Learned()).windows.get(key, (0, 0))
-    if time.time() - when < _LEARNED_FOR_SECONDS:
+    theirs = window_cache.cached_by_hermes(q.deck, q.route)
+    if ours := window_cache.learned(q.deck, q.route):
         return Answer("cache", ours, theirs, "learned from an overflow error", measured=True)
     if theirs and q.live and q.live.context not in (None, theirs):
         return Answer("cache", None, theirs, f"Hermes's cache is stale at {theirs:,}")
@@ -239,25 +224,3 @@ def window_for(deck: Deck, route: Route, *, as_hermes: bool) -> Window:
     return Window(
         tokens, chosen.source, chosen.guess, cap if cap and cap < tokens else None, window.answers
     )
-
-
-def learn(deck: Deck, route: Route, tokens: int) -> None:
-    """Remember a window that an overflow error named, where it is likely to last."""
-    if tokens >= MINIMUM_WINDOW and not route.provider.profile.volatile_windows:
-        with deck.state.editing("windows", Learned) as learned:
-            learned.windows[f"{route.model}@{route.base_url}"] = (tokens, time.time())
-
-
-def hermes_window_cache(deck: Deck) -> Json:
-    path = deck.home.path / "context_length_cache.yaml"
-    return _read_window_cache(path, files.stamp(path))
-
-
-@lru_cache(maxsize=4)
-def _read_window_cache(path: Path, _: files.Stamp) -> Json:
-    try:
-        return as_dict(
-            dig(yaml_text.parse(files.read_text(path, LIMIT) or "", path).data, "context_lengths")
-        )
-    except FileError:
-        return {}

@@ -116,7 +116,8 @@ async def _take_turn(sdk: Any, client: _Client, call: Call) -> Json:
                     )
         return as_wire(
             await agent.prompt(
-                session_id=session["sessionId"], prompt=[sdk.text_block(_prompt(call))]
+                session_id=session["sessionId"],
+                prompt=[sdk.schema.TextContentBlock(type="text", text=_prompt(call))],
             )
         )
 

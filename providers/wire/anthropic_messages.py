@@ -86,11 +86,9 @@ def thinking_fields(call: Call, max_tokens: int) -> Json:
     if "max" in call.route.facts.efforts:  # the models that choose their own budget
         return {"thinking": {"type": "adaptive"}, "output_config": {"effort": call.accepted_effort}}
     budget = min(_THINKING_BUDGETS.get(call.effort, 24_000), max_tokens * 3 // 4)
-    last = next(
-        (message for message in reversed(call.messages) if message["role"] == "assistant"), {}
-    )
+    replies = [message for message in call.messages if message["role"] == "assistant"]
     # Thinking cannot start in the middle of a tool loop that began without it.
-    unsigned_loop = call.messages[-1]["role"] == "tool" and not last.get("_opaque")
+    unsigned_loop = call.messages[-1]["role"] == "tool" and not dig(replies[-1:], 0, "_opaque")
     return (
         {}
         if budget < 1024 or unsigned_loop

@@ -21,7 +21,7 @@ _STREAM = 0  # stands for "no status": an error event inside a 200
 _ANY = None
 _BAD_REQUEST = (400, 422, _STREAM)
 _OVERFLOW = (
-    r"context.(length|window|size)|prompt is too long|input (token length )?(is )?too long"
+    r"context.(length|window|size|limit)|prompt is too long|input (token length )?(is )?too long"
     r"|input token count|maximum prompt length|prompt token count of|range of input length"
     r"|exceeded model token limit|max_model_len|超过最大长度"
 )
@@ -48,7 +48,7 @@ _RULES: tuple[tuple[tuple[int, ...] | None, str, Kind], ...] = (
     ((429,), r"limit: 0\b", "billing"),
     (
         (429,),
-        r"quotafailure|retryinfo|resource_exhausted(?!.*prepay)|usage_limit_(reached|exceeded)(?<!organization_usage_limit_exceeded)",
+        r"quotafailure|retryinfo|^(?!.*prepay).*resource_exhausted|usage_limit_(reached|exceeded)(?<!organization_usage_limit_exceeded)",
         "rate_limit",
     ),
     (
@@ -78,7 +78,7 @@ _RULES: tuple[tuple[tuple[int, ...] | None, str, Kind], ...] = (
     ((413,), "", "payload_too_large"),
     (
         _BAD_REQUEST,
-        r"^(?!.*maximum context length).*max_(completion_|output_)?tokens",
+        r"^(?!.*context (length|limit)).*max_(completion_|output_)?tokens",
         "output_limit",
     ),
     (_ANY, _OVERFLOW, "context_overflow"),
@@ -104,7 +104,7 @@ _BY_STATUS: dict[int, Kind] = {
 _MINIMAX_STATUS = {1002: 429, 1004: 401, 1008: 402, 2056: 429}
 _NAMED_LIMITS = (
     r'"n_ctx":\s*(\d+)',
-    r"> (\d+) maximum",
+    r" > (\d+)",
     r"\[1, (\d+)\]",
     r"(?:maximum (?:context|prompt) length|limit|allowed|context size|at most)\D{0,24}?(\d{3,9})",
 )
