@@ -36,6 +36,7 @@ register_provider(
         models_dev_id="anthropic",
         families=("claude",),
         fixed_api_mode=True,
+        key_var_beats_pool=True,
         lists_windows=True,
         limits_per_model=True,
         token_files=(("~/.claude/.credentials.json", "claudeAiOauth.accessToken"),),

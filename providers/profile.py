@@ -89,6 +89,7 @@ class ProviderProfile(metaclass=_Tolerant):
     dead_models: str = ""  # a pattern for ids that are listed but no longer served
     fixed_api_mode: bool = False  # neither the config nor the URL changes the protocol
     fixed_base_url: bool = False  # Hermes ignores `model.base_url`
+    key_var_beats_pool: bool = False  # Hermes rereads the variable before every request
     key_optional: bool = False
     lists_windows: bool = False  # the model list gives windows, and Hermes reads them
     volatile_windows: bool = False  # they depend on the account or the moment: never cache them

@@ -5,6 +5,8 @@ from functools import lru_cache
 from urllib.parse import SplitResult, urlsplit
 
 _REQUEST_PATH = re.compile(r"/(chat/completions|completions|responses|messages|models)$")
+_USER_INFO = re.compile(r"(?<=://)[^/\s:]*(?::([^/\s]*))?@")
+_QUERY_KEY = re.compile(r"(?i)([?&][\w-]*(?:key|token|secret|sig)=)([^&\s]+)")
 
 
 def _split(url: str) -> SplitResult:
@@ -91,8 +93,11 @@ def join(base_url: str, suffix: str) -> str:
 
 def without_secrets(url: str) -> str:
     """Without a user name, a password or a key in the query."""
-    url = re.sub(r"(?<=://)[^/\s]*@", "", url)
-    return re.sub(r"(?i)([?&][\w-]*(?:key|token|secret|sig)=)[^&\s]+", r"\1…", url)
+    return _QUERY_KEY.sub(r"\1…", _USER_INFO.sub("", url))
+
+
+def secrets_in(url: str) -> list[str]:
+    return [found[1] or "" for found in _USER_INFO.finditer(url)] + [found[2] for found in _QUERY_KEY.finditer(url)]
 
 
 def display(url: str) -> str:

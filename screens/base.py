@@ -67,7 +67,8 @@ Work = Callable[[Callable[[str], None]], Awaitable[Result]]
 
 class Tab(Screen[None]):
     TAB = ""
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (110, "-wide"), (170, "-huge")]
+    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (100, "-medium"), (140, "-wide"), (180, "-huge")]
+    VERTICAL_BREAKPOINTS = [(0, "-short"), (32, "-high")]
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()

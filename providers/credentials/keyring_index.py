@@ -62,6 +62,7 @@ def describe(
     # Hermes hides only a provider's declared variables from the agent's shell, so the rest are
     # handed straight to its pool.
     exported = variable == usual and not variable.startswith("MODELDECK_")
+    exported &= not provider.profile.key_var_beats_pool  # else it would stop the rotation
     return Kept(
         provider.pool, f"env:{variable}", label, secret.masked, secret.fingerprint, url, exported
     )

@@ -111,6 +111,15 @@ class Pools:
         )
         return next(keyed, None) or own.get(as_text(self._deck.auth.own.get("active_provider")))
 
+    def overruling_key(self, provider: Provider) -> Credential | None:
+        """The variable's key, where Hermes sends it whatever the pool has chosen."""
+        if not (provider.profile.key_var_beats_pool and self._deck.hermes.present):
+            return None
+        variables = {key.variable: key for key in self.keys(provider) if key.secret}
+        return next(
+            (variables[name] for name in provider.profile.key_vars if name in variables), None
+        )
+
     def lacks_pool(self, provider: Provider) -> bool:
         """Hermes 0.19 forgets the pools of `providers` entries beside a `custom_providers` list."""
         return bool(

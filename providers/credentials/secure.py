@@ -95,9 +95,20 @@ def _in_dotenv(deck: Deck, keys: list[Credential]) -> Iterator[Move]:
             pool, label, url = (
                 (owner.pool, owner.label, owner.endpoint) if owner else ("", name, "")
             )
+            stops_rotation = (
+                owner and deck.directory.require(owner.provider).profile.key_var_beats_pool
+            )
+            exported = name in deck.config.text or not stops_rotation
             yield Move(
                 Kept(
-                    pool, f"env:{name}", label, secret.masked, secret.fingerprint, url, True, DOTENV
+                    pool,
+                    f"env:{name}",
+                    label,
+                    secret.masked,
+                    secret.fingerprint,
+                    url,
+                    exported,
+                    DOTENV,
                 ),
                 secret,
             )

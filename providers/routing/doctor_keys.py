@@ -27,6 +27,12 @@ def examine(deck: Deck, used: list[Slot]) -> Iterator[Finding]:
     keys = [(p, key) for p in deck.directory.everything() for key in deck.pools.keys(p)]
     for provider, key in keys:
         yield from _key(deck, provider, key)
+    for provider in deck.pools.with_keys():
+        if (only := deck.pools.overruling_key(provider)) and deck.pools.keys(provider)[1:]:
+            message = (
+                f"While {only.variable} is set, Hermes never uses {provider.name}'s other keys"
+            )
+            yield Finding("warning", message, "run `modeldeck keys secure`, or unset the variable")
     yield from _redirected(deck, used)
     stores = {key.store for _, key in keys} | {
         key.store for slot in used for key in slot.route.keys

@@ -157,7 +157,6 @@ class Attempts:
             elif step == "rotate" and key:
                 self._given_up.add(identity(key))
                 if following := self._next_key():
-                    self._retries = self._runtime.policy.retries  # the route has had its patience
                     self._note(error, key, f"next key, {following.label}")
                     return following
         raise error

@@ -16,7 +16,7 @@ from .. import files
 from ..errors import FileError
 from ..home.config import is_off
 from ..shapes import Json, as_dict, as_dicts, as_list, as_number, as_text, dig
-from .tool_schema import as_sent
+from .tool_schema import as_sent, hermes_surplus
 
 if TYPE_CHECKING:
     from ..deck import Deck
@@ -56,7 +56,8 @@ def tokens_in(characters: int) -> int:
 
 
 def sized(name: str, original: str, definition: Json) -> Tool:
-    return Tool(name, original, definition, len(msgspec.json.encode(definition).decode()))
+    written = msgspec.json.encode(definition).decode()
+    return Tool(name, original, definition, len(written) + hermes_surplus(definition, written))
 
 
 def enabled_servers(deck: Deck) -> dict[str, Json]:

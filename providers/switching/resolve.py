@@ -78,6 +78,8 @@ def resolve(deck: Deck, choice: Choice, *, as_hermes: bool = False) -> Route:
         except DeckError as error:
             problem = problem or str(error)
     keys = _keys(deck, provider, url)
+    if as_hermes and (only := deck.pools.overruling_key(provider)):
+        keys = tuple(key for key in keys if key.id == only.id) or keys
     if provider.built_in and provider.name != CUSTOM:
         first = next((key for key in keys if key.ready(model)), None)
         usual = provider.profile.default_url(deck.around)

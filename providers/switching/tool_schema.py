@@ -19,6 +19,27 @@ def as_sent(schema: object) -> Json:
     return top | {"type": "object", "properties": as_dict(top.get("properties"))}
 
 
+def hermes_surplus(node: Any, written: str) -> int:
+    """Characters that Hermes adds by mistaking a parameter named `properties` for the keyword."""
+    if (
+        written.count('"properties":') <= written.count('"type":"object"')
+        and '"required":{' not in written
+    ):
+        return 0
+    return _mistaken_maps(node) * len(',"type":{"type":"object","properties":{}}')
+
+
+def _mistaken_maps(node: Any) -> int:
+    names = as_dict(as_dict(node).get("properties"))
+    children = [
+        *names.values(),
+        *as_list(node),
+        *(v for k, v in as_dict(node).items() if k != "properties"),
+    ]
+    mistaken = "type" not in names and ("properties" in names or "required" in names)
+    return mistaken + sum(map(_mistaken_maps, children))
+
+
 def _simplify(node: Any, depth: int) -> Any:
     if depth > _DEEPEST or not (is_dict(node) or is_list(node)):
         return node

@@ -161,7 +161,7 @@ def _models_dev(q: _Question) -> Answer:
     provider = q.route.provider
     seller = provider.catalog_id or (q.vendor.catalog_id if q.vendor else "")
     # What a local server has in force is its own setting, whoever made the model.
-    local = provider.profile.key_optional and urls.is_local(q.url)
+    local = provider.profile.volatile_windows and urls.is_local(q.url)
     found = q.deck.catalog.find(seller, q.model) if seller and not local else None
     looked_up_as = (
         provider.name

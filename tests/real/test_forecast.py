@@ -1,5 +1,7 @@
 """For generated homes, the preview must equal what Hermes 0.19.0 then does."""
 
+import json
+import math
 import random
 
 import pytest
@@ -136,7 +138,17 @@ def test_a_generated_home(home, hermes, serve, seed):
 def test_notion_folds_at_128k_and_not_at_200k(home, hermes, upstream, window, folded):
     home.use(upstream, mcp_servers=notion())
     plan, offered = compare(home, hermes, upstream, "m2", "--pin", window)
-    assert (plan["folding"]["folded"], plan["folding"]["deferrable_tokens"]) == (folded, 18_987)
+    assert plan["folding"]["folded"] == folded
+    if not folded:
+        sent = [
+            t
+            for t in turns(upstream)[-1].body["tools"]
+            if t["function"]["name"].startswith("mcp__")
+        ]
+        characters = sum(
+            len(json.dumps(t, separators=(",", ":"), ensure_ascii=False)) for t in sent
+        )
+        assert plan["folding"]["deferrable_tokens"] == math.ceil(characters / 4)
     assert (
         len(plan["folding"]["folded_tools"])
         + sum(name.startswith("mcp__notion") for name in offered)

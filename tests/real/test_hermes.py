@@ -201,14 +201,12 @@ async def test_acp_against_hermes_acp(home, upstream):
 
 def test_published_plugins_load_and_list_their_models(home, monkeypatch):
     monkeypatch.setenv("PYTHONPATH", str(peer("plugins")))
-    names = ["cruise", "tokenlab", "apertis", "zenmux"]
-    home.configure(plugins={"enabled": names})
+    names = ["cruise", "tokenlab", "apertis"]
+    home.configure(plugins={"enabled": [*names, "tokenlab-provider", "zenmux"]})
     listed, complaints = home.spawn("providers", "--json").communicate()
-    assert {row["name"] for row in json.loads(listed) if row["origin"] == "plugin"} == set(
-        names[:3]
-    )
+    assert {row["name"] for row in json.loads(listed) if row["origin"] == "plugin"} == set(names)
     assert "needs Hermes's internals" in complaints
-    for name in names[:3]:
+    for name in names:
         assert json.loads(home.spawn("models", f"provider:{name}", "--json").communicate()[0])
 
 

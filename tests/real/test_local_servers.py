@@ -16,7 +16,7 @@ def llama_cpp(start):
     root = f"http://127.0.0.1:{(port := free_port())}"
     options = f"--offline --no-ui -np 1 -c 65536 -n 12 -t 1 --alias fast --api-key {key('llama')} --port {port}"
     start(
-        peer("servers/bin/llama-server"),
+        peer("llama/bin/llama-server"),
         "-m",
         peer("model/fast.gguf"),
         *options.split(),
@@ -30,14 +30,14 @@ def ollama(start, home, monkeypatch):
     root = f"http://127.0.0.1:{free_port()}"
     monkeypatch.setenv("OLLAMA_HOST", root)
     monkeypatch.setenv("OLLAMA_NO_CLOUD", "1")
-    start(peer("servers/bin/ollama"), "serve", ready=f"{root}/api/version")
+    start(peer("ollama/bin/ollama"), "serve", ready=f"{root}/api/version")
     for name, parameter in (("plain", ""), ("fast", "PARAMETER num_ctx 65536")):
         recipe = home.write(
             f"../{name}.modelfile",
             f"FROM {peer('model/fast.gguf')}\nPARAMETER num_thread 1\n{parameter}",
         )
         subprocess.run(
-            [peer("servers/bin/ollama"), "create", name, "-f", recipe],
+            [peer("ollama/bin/ollama"), "create", name, "-f", recipe],
             check=True,
             capture_output=True,
         )

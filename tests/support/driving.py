@@ -3,6 +3,8 @@
 import asyncio
 from contextlib import asynccontextmanager
 
+from textual.events import Paste
+
 from modeldeck.app.tui import ModelDeck
 from modeldeck.providers.deck import Deck
 
@@ -37,9 +39,13 @@ class Driver:
         self.keys_pressed += len(keys)
         await self.see(then)
 
-    async def paste(self, text):
-        from textual.events import Paste
+    async def click(self, text, then=""):
+        await self.see(text)
+        y, line = next((y, line) for y, line in enumerate(self.text.splitlines()) if text in line)
+        await self.pilot.click(offset=(line.index(text), y))
+        await self.see(then)
 
+    async def paste(self, text):
         self.app.post_message(Paste(text))
         await self.pilot.pause()
 
@@ -49,7 +55,7 @@ class Driver:
         )
 
     async def until(self, condition, complaint="it never happened"):
-        for _ in range(1500):
+        for _ in range(1000):
             await self.pilot.pause()
             if condition():
                 return

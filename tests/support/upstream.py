@@ -48,6 +48,7 @@ class Raw:
     content_type: str = "application/json"
     status: int = 200
     headers: dict = field(default_factory=dict)
+    delay: float = 0
 
 
 class Hang:
@@ -215,6 +216,7 @@ class Upstream:
                 {"error": {"message": reply.message}}, status=reply.status, headers=reply.headers
             )
         if isinstance(reply, Raw):
+            await asyncio.sleep(reply.delay)
             content = json.dumps(reply.body) if isinstance(reply.body, dict | list) else reply.body
             return web.Response(
                 body=content,
