@@ -59,6 +59,7 @@ class Server:
                 f"Port {self._traffic.port} cannot be used: {os.strerror(error.errno or 0)}."
             ) from None
         self._traffic.port = self.runtime.own_port = self._runner.addresses[0][1]
+        background.resume_collecting()
         self._publishing = asyncio.create_task(self._publish_traffic())
         return self
 

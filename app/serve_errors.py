@@ -59,7 +59,10 @@ def error_body(error: DeckError, route: Route | None) -> Json:
         )
     if error.kind == "context_overflow" and route:
         limit = error.limit or route.window.prompt_limit
-        message = f"This model's maximum context length is {limit} tokens. Please reduce the length of the messages."
+        message = (
+            f"This model's maximum context length is {limit} tokens. "
+            "Please reduce the length of the messages."
+        )
         return _body(400, message, "context_length_exceeded")
     return _body(_status(error), f"{route.name}: {error}" if route else str(error), error.kind)
 

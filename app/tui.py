@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import importlib
+import sys
 import traceback
 from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NoReturn
 
 from rich.text import Text
 from textual.app import App, SystemCommand
@@ -119,6 +120,7 @@ class ModelDeck(App[None]):
         for finding in self.workspace.deck.findings[:3]:
             tell(self, finding.message, failed=finding.level == "error")
         await background.off_loop(self._warm_up)
+        background.resume_collecting()
         self._models.update_lists(asked=False)
 
     def _warm_up(self) -> None:
@@ -228,3 +230,9 @@ class ModelDeck(App[None]):
             await running.__aexit__()
         else:
             self._server = await Server(self.workspace.deck, DEFAULT_PORT).__aenter__()
+
+
+def open_app(deck: Deck) -> NoReturn:
+    app = ModelDeck(deck)
+    app.run()
+    sys.exit(app.return_code)

@@ -11,7 +11,10 @@ from homes import MODELDECK, enter_empty_home
 from measuring import command, medians, report
 
 KEY = "sk-inline-0123456789"
-START = f"model:\n  default: a\n  provider: custom\n  base_url: https://a.example/v1\n  api_key: {KEY}\n"
+START = (
+    "model:\n  default: a\n  provider: custom\n  base_url: https://a.example/v1\n"
+    f"  api_key: {KEY}\n"
+)
 SWITCH = (MODELDECK, "switch", "glm-5", "--provider", "zai", "--global", "--yes")
 
 

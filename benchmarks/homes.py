@@ -64,7 +64,7 @@ def enter_home(*, large=False):
     _cache_tools(home, servers)
     _record_chats(home, chats, dice)
     if large:
-        _multiply_catalogue(home, 10)
+        os.environ["MODELDECK_CATALOG"] = str(write_catalogue(home.parent / "api.json", 10))
     return home
 
 
@@ -86,8 +86,8 @@ def _cache_tools(home, servers):
 def _record_chats(home, chats, dice):
     with closing(sqlite3.connect(home / "state.db")) as db, db:
         db.executescript("""
-            CREATE TABLE sessions (id PRIMARY KEY, started_at, api_call_count, input_tokens, output_tokens,
-                                   cache_read_tokens, cache_write_tokens, system_prompt);
+            CREATE TABLE sessions (id PRIMARY KEY, started_at, api_call_count, input_tokens,
+                output_tokens, cache_read_tokens, cache_write_tokens, system_prompt);
             CREATE INDEX idx_sessions_started ON sessions (started_at DESC);
             CREATE TABLE messages (session_id, content, tool_calls, active);
             CREATE INDEX idx_messages_session ON messages (session_id);
@@ -112,27 +112,39 @@ def _record_chats(home, chats, dice):
         )
 
 
-def _multiply_catalogue(home, times):
-    catalog, document = Deck().catalog, {}
-    for copy in range(times):
-        for name, seller in catalog.sellers.items():
-            models = {
-                m.id: {
-                    "name": m.name,
-                    "tool_call": m.tools,
-                    "release_date": m.released,
-                    "canonical_model_id": m.canonical,
-                    "limit": {"context": m.context, "output": m.output},
-                    "cost": {"input": m.input_price, "output": m.output_price},
-                }
-                for m in catalog.models(name)
-            }
-            document[f"{name}{copy or ''}"] = {
-                "name": seller.name,
-                "env": seller.env,
-                "npm": seller.npm,
-                "api": seller.api,
-                "models": models,
-            }
-    (file := home.parent / "catalogue.json").write_text(json.dumps(document))
-    os.environ["MODELDECK_CATALOG"] = str(file)
+def write_catalogue(file, times=1):
+    """The bundled catalogue in models.dev's format. It lacks descriptions, so it is smaller."""
+    catalog = Deck().catalog
+    document = {
+        f"{name}{copy or ''}": {
+            "name": seller.name,
+            "env": seller.env,
+            "npm": seller.npm,
+            "api": seller.api,
+            "models": {model.id: _as_published(model) for model in catalog.models(name)},
+        }
+        for copy in range(times)
+        for name, seller in catalog.sellers.items()
+    }
+    file.write_text(json.dumps(document))
+    return file
+
+
+def _as_published(model):
+    return {
+        "id": model.id,
+        "name": model.name,
+        "tool_call": model.tools,
+        "reasoning": model.reasoning,
+        "reasoning_options": [{"type": "effort", "values": model.efforts}] if model.efforts else [],
+        "temperature": model.temperature,
+        "open_weights": model.open_weights,
+        "release_date": model.released,
+        "canonical_model_id": model.canonical,
+        "modalities": {
+            "input": ["text", "image"] if model.vision else ["text"],
+            "output": ["text"],
+        },
+        "limit": {"context": model.context, "output": model.output},
+        "cost": {"input": model.input_price, "output": model.output_price},
+    }

@@ -99,7 +99,8 @@ def report(what, ours, peer="", theirs=None, must=None, goal=None, unit="ms"):
         if limit
     )
     print(
-        f"{line}  {peer:<24}{theirs * scale:>8.1f} {unit}  ratio {ratio:<6.3f} {'  '.join(verdicts)}",
+        f"{line}  {peer:<24}{theirs * scale:>8.1f} {unit}  ratio {ratio:<6.3f} "
+        f"{'  '.join(verdicts)}",
         flush=True,
     )
     return not must or ratio <= must

@@ -201,7 +201,7 @@ def long_reply():
     """The server sends as fast as it can, far faster than any model."""
     enter_lab("n20000", "sk-ready-key")
     with upstream(), Terminal(MODELDECK) as app:
-        app.until("Models ·")
+        app.until("Favourites")
         app.press("4", until="tools off")
         app.press("hi\r", until="word word")
         app.rest = lambda: None

@@ -6,7 +6,7 @@ import sys
 import time
 from pathlib import Path
 
-from homes import HERMES, MODELDECK, enter_home
+from homes import HERMES, MODELDECK, enter_home, write_catalogue
 from measuring import Terminal, cpu_seconds, medians, megabytes, report
 
 STOCK = (sys.executable, Path(__file__).with_name("stock_textual.py"))
@@ -28,7 +28,7 @@ def use_the_app():
         app.rest(2)
         app.press("/", until="preview")
         keys = [
-            app.press(key, until="Models ·")
+            app.press(key, until="▹")
             for word in ("sonnet", "gpt5", "kimi")
             for key in word + "\x7f" * len(word)
         ]
@@ -41,7 +41,7 @@ def use_the_app():
 
 
 def against_peers():
-    enter_home()
+    home = enter_home()
     ours, bare, hermes = medians(
         launch(MODELDECK, until=FILLED),
         launch(*STOCK, until="ready"),
@@ -57,6 +57,7 @@ def against_peers():
     yield report("Keystroke to repaint", keystroke, "DataTable refill", refill, must=1 / 30)
     yield report("Keystroke to repaint", keystroke, "one 60 Hz frame", FRAME, goal=1)
     yield report("Enter to a filled dialog", dialog, "launch", ours, must=1 / 3)
+    write_catalogue(home / "models_dev_cache.json")  # as Hermes has once it has been online
     with Terminal(HERMES, "model") as menu:
         menu.until(HERMES_MENU)
         yield report(

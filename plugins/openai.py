@@ -32,7 +32,7 @@ class Codex(ProviderProfile):
 
 
 class ChatGpt(ProviderProfile):
-    """A Plus or Pro plan through Sign in with ChatGPT, which OpenAI allows to open-source clients."""
+    """A Plus or Pro plan by Sign in with ChatGPT, which OpenAI allows open-source clients."""
 
     def prepare_body(self, body: Json, mode: ApiMode) -> Json:
         body = {name: value for name, value in body.items() if name not in _SUBSCRIPTION_REJECTS}

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import gc
 import threading
 from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, TypeVar
@@ -34,6 +35,12 @@ async def off_loop(work: Callable[..., T], *arguments: Any) -> T:
     import asyncio
 
     return await asyncio.wrap_future(start(work, *arguments))
+
+
+def resume_collecting() -> None:
+    """For a program that has loaded and keeps running. What it loaded is never scanned again."""
+    gc.freeze()
+    gc.enable()
 
 
 def gather(work: Callable[[Item], T], items: Iterable[Item], at_once: int = 16) -> list[T]:

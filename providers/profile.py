@@ -50,8 +50,10 @@ class _Tolerant(type):
     """Each Hermes release adds profile fields. Keep the ones we do not know as attributes."""
 
     def __call__(cls, *args: Any, **kwargs: Any) -> Any:
-        code = cls.__init__.__code__
-        known = {*code.co_varnames, *getattr(cls, "__dataclass_fields__", ())}
+        fields: dict[str, Any] = getattr(cls, "__dataclass_fields__", {})
+        if kwargs.keys() <= fields.keys():
+            return super().__call__(*args, **kwargs)
+        known = {*cls.__init__.__code__.co_varnames, *fields}
         profile = super().__call__(*args, **{k: v for k, v in kwargs.items() if k in known})
         for name in kwargs.keys() - known:
             if not hasattr(cls, name):

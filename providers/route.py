@@ -38,6 +38,7 @@ class Answer(Struct, frozen=True):
     hermes: int | None = None  # what Hermes takes from this source
     note: str = ""
     guess: bool = False
+    as_of: float = 0  # when the source was read, if that matters
     measured: bool = False  # the server itself said so
 
 
@@ -51,6 +52,10 @@ class Window(Struct, frozen=True):
     @property
     def best(self) -> Answer:
         return next(answer for answer in self.answers if answer.tokens)
+
+    @property
+    def chosen(self) -> Answer:
+        return next(answer for answer in self.answers if answer.source == self.source)
 
     @property
     def assumed(self) -> Answer:

@@ -97,7 +97,9 @@ def without_secrets(url: str) -> str:
 
 
 def secrets_in(url: str) -> list[str]:
-    return [found[1] or "" for found in _USER_INFO.finditer(url)] + [found[2] for found in _QUERY_KEY.finditer(url)]
+    return [found[1] or "" for found in _USER_INFO.finditer(url)] + [
+        found[2] for found in _QUERY_KEY.finditer(url)
+    ]
 
 
 def display(url: str) -> str:

@@ -35,7 +35,9 @@ class EndpointForm(Form[Values]):
         fields = [
             Field("Name", provider.name if provider else "", "lab"),
             Field(
-                "Address", urls.without_secrets(provider.profile.base_url) if provider else "", "http://127.0.0.1:8080/v1"
+                "Address",
+                urls.without_secrets(provider.profile.base_url) if provider else "",
+                "http://127.0.0.1:8080/v1",
             ),
             Field(
                 "api_mode", entry.api_mode if entry else "", "optional: it follows from the address"

@@ -14,6 +14,7 @@ from textual.widgets import Input, Label
 
 from ..providers import background
 from ..providers.errors import DeckError
+from ..providers.text import one_line
 from ..widgets.sheet import Sheet
 from ..widgets.tones import Toned
 from .base import Dialog, Result, flow
@@ -47,7 +48,8 @@ class Form(Dialog[Result]):
         super().__init__(title)
         self._labels, self._submit = [field.label for field in fields], submit
         self.inputs = [
-            _Entry(f.value, placeholder=f.hint, password=f.secret, compact=True) for f in fields
+            _Entry(one_line(f.value), placeholder=f.hint, password=f.secret, compact=True)
+            for f in fields
         ]
         self.about = Sheet([[Toned(about, "muted")]] if about else [], id="about")
         self.outcome = Sheet(id="outcome")

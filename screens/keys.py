@@ -39,7 +39,10 @@ _STRATEGIES = {
 }
 _VERDICT_TONES: dict[str, Tone] = {"valid": "good", "invalid": "bad", "no credit": "bad"}
 _NEED_A_KEY = ("check", "keyring", "remove", "rename", "move", "reset", "strategy")
-_EMPTY = "No keys yet. Press a to add one.\nKeys in .env, the shell, config.yaml and Hermes's logins show up here too."
+_EMPTY = (
+    "No keys yet. Press a to add one.\n"
+    "Keys in .env, the shell, config.yaml and Hermes's logins show up here too."
+)
 
 
 class KeyRow(NamedTuple):
@@ -182,7 +185,10 @@ class KeysTab(Tab):
                 else ""
             )
             facts = {
-                "Pool": f"{readiness(deck.pools.keys(row.provider))}; strategy {deck.pools.strategy(row.provider)}",
+                "Pool": (
+                    f"{readiness(deck.pools.keys(row.provider))}; "
+                    f"strategy {deck.pools.strategy(row.provider)}"
+                ),
                 "Sent to": urls.display(key.endpoint),
                 "Status": "; ".join(filter(None, (key.status(), key.explanation(), expiry))),
                 "Test": "; ".join(filter(None, verdict)) if verdict else "",

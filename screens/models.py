@@ -18,7 +18,7 @@ from ..widgets.model_browser import ModelBrowser
 from ..widgets.model_detail import model_rows, pool_rows
 from ..widgets.provider_pane import ProviderPane
 from ..widgets.sheet import Sheet
-from ..widgets.tones import Cell, Toned, plain
+from ..widgets.tones import Cell, Toned, plain, retitle
 from .base import Tab, ask, flow, tell
 from .workspace import Workspace
 
@@ -134,9 +134,9 @@ class ModelsTab(Tab):
     @on(LineTable.Highlighted, "#models")
     def _describe(self) -> None:
         model, provider = self.browser.table.current, self._provider
-        self.detail.border_title = plain(model.id if model else "Model")
+        retitle(self.detail, model.id if model else "Model")
         self.detail.show(model_rows(self.deck, provider, model) if model and provider else [])
-        self.pool.border_title = plain(f"Keys · {provider.name}" if provider else "Keys")
+        retitle(self.pool, f"Keys · {provider.name}" if provider else "Keys")
         self.pool.show(pool_rows(self.deck, provider) if provider else [])
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
@@ -217,7 +217,8 @@ class ModelsTab(Tab):
         provider = self._provider
         if provider is None or provider.name == CUSTOM or provider.origin == "local":
             raise DeckError(
-                "Choose a provider first. An endpoint needs a name before it can have keys: press e."
+                "Choose a provider first. "
+                "An endpoint needs a name before it can have keys: press e."
             )
         await add_credential(self, self.workspace, provider)
 

@@ -67,7 +67,10 @@ class TrafficDialog(Dialog[None]):
 
     def _read(self) -> None:
         seen = traffic.read(self._workspace.deck)
-        serving = f"● Serving on http://127.0.0.1:{seen.port}/v1. `modeldeck serve --print-token` prints the key."
+        serving = (
+            f"● Serving on http://127.0.0.1:{seen.port}/v1. "
+            "`modeldeck serve --print-token` prints the key."
+        )
         self.status.show(
             [
                 [

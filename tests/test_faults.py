@@ -12,7 +12,10 @@ from modeldeck.providers.errors import NetworkError
 from support import key
 from support.upstream import Raw
 
-START = f"model:\n  default: a\n  provider: custom\n  base_url: https://a.example/v1\n  api_key: {key('inline')}\n"
+START = (
+    "model:\n  default: a\n  provider: custom\n  base_url: https://a.example/v1\n"
+    f"  api_key: {key('inline')}\n"
+)
 SWITCH = ("switch", "glm-5", "--provider", "zai", "--global", "--yes")
 
 
@@ -37,9 +40,11 @@ def test_concurrent_writers_lose_nothing(home):
 def test_a_kill_leaves_one_whole_route_and_the_next_write_tidies_up(home, event, count):
     script = f"""
 import itertools, os, sys
-from modeldeck.app.cli import main
+from modeldeck.app.main import main
 seen = itertools.count(1)
-sys.addaudithook(lambda event, _: event == {event!r} and next(seen) == {count} and os.kill(os.getpid(), 9))
+sys.addaudithook(
+    lambda event, _: event == {event!r} and next(seen) == {count} and os.kill(os.getpid(), 9)
+)
 main()
 """
     assert (

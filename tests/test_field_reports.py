@@ -147,7 +147,10 @@ def test_05_other_local_servers(home, serve, pages, tokens, source):
 
 
 def test_06_a_save_changes_only_what_was_asked(home, upstream):
-    text = f"# mine\nmodel:\n  default: m1\n  provider: custom\n  base_url: {upstream.url}\n  api_key: ${{RELAY_KEY}}\nodd: [1]\n_config_version: 52\n"
+    text = (
+        f"# mine\nmodel:\n  default: m1\n  provider: custom\n  base_url: {upstream.url}\n"
+        f"  api_key: ${{RELAY_KEY}}\nodd: [1]\n_config_version: 52\n"
+    )
     home.write("config.yaml", text)
     home.variables(RELAY_KEY=key("a"))
     assert key("a") not in home.run("switch", "m2", "--verbose", *GLOBALLY).output
@@ -181,7 +184,8 @@ def test_07_unreadable_is_not_empty(home, name, content):
 def test_08_line_ends_and_symlinks(home):
     target = home.write(
         "../dotfiles/hermes.yaml",
-        b"model: {default: a}\r\nmodel:\r\n  default: b\r\ncustom_providers:\r\n- name: old\r\n  base_url: https://a.example/v1\r\n",
+        b"model: {default: a}\r\nmodel:\r\n  default: b\r\ncustom_providers:\r\n"
+        b"- name: old\r\n  base_url: https://a.example/v1\r\n",
     )
     target.chmod(0o640)
     home.config.symlink_to(target)

@@ -54,6 +54,7 @@ def test_quick_commands_load_no_slow_library(command):
 import sys
 from modeldeck.app.cli import cli
 cli({command.split()}, standalone_mode=False)
-print(sorted({{"textual", "httpx", "keyring", "mcp", "aiohttp", "asyncio", "providers"}} & sys.modules.keys()))
+heavy = {{"textual", "httpx", "keyring", "mcp", "aiohttp", "asyncio", "providers"}}
+print(sorted(heavy & sys.modules.keys()))
 """
     assert subprocess.check_output([sys.executable, "-P", "-c", script], text=True).endswith("[]\n")

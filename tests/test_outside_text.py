@@ -15,9 +15,10 @@ from support.upstream import Fail, Raw, Say
 NASTY = "[bold red]x[/][/oops]\x1b]0;title\x07\x9b2J\u202e"
 STEERING = re.compile("[\x07\x9b\u202e]|\x1b")
 COMMANDS = [
-    "status", "status --refresh", "models --all", "providers", "keys list", "keys check", "keys bridge", "tools",
-    "keys secure --dry-run", "routing", "fallback", "fallback rehearse", "doctor", "compare m1", "ask hi", "ask hi",
-    "switch m2 --global --yes --why", "switch glm-x --provider zai --global --yes", "history", "undo --yes",
+    "status", "status --refresh", "models --all", "providers", "keys list", "keys check",
+    "keys bridge", "tools", "keys secure --dry-run", "routing", "fallback", "fallback rehearse",
+    "doctor", "compare m1", "ask hi", "ask hi", "switch m2 --global --yes --why",
+    "switch glm-x --provider zai --global --yes", "history", "undo --yes",
     "preset save p", "preset list", "preset export p", "try m1", "session end",
 ]  # fmt: skip
 

@@ -9,16 +9,15 @@ from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
 from textual.strip import Strip
-from textual.widget import Widget
 
 from ..providers.text import one_line
-from .tones import Cell, app_of, palette, toned
+from .tones import Cell, Themed, app_of, toned
 
 TABS = ("models", "keys", "routing", "chat", "doctor")
 _SHOWN_FIRST = ("enter", "slash", "a", "f", "c", "t", "u")
 
 
-class _Bar(Widget):
+class _Bar(Themed):
     ALLOW_SELECT = False
 
     def __init__(self, id: str | None = None) -> None:
@@ -27,7 +26,7 @@ class _Bar(Widget):
 
     def piece(self, cell: Cell, action: str = "", extra: Style | None = None) -> Segment:
         text, tone = toned(cell)
-        style = self.rich_style + palette(self)[tone] + extra
+        style = self.tones[tone] + extra
         return Segment(one_line(text), style + Style(meta={"@click": action}) if action else style)
 
 
@@ -64,7 +63,7 @@ class TopBar(_Bar):
         ]
         right = next((strip for strip in wordings if strip.cell_length < room), wordings[-1])
         gap = self.piece(" " * max(2, room - right.cell_length))
-        return Strip([*left, gap, *right]).adjust_cell_length(self.size.width, self.rich_style)
+        return Strip([*left, gap, *right]).adjust_cell_length(self.size.width, self.tones[""])
 
 
 class KeyBar(_Bar):
@@ -101,19 +100,21 @@ class KeyBar(_Bar):
         for pair in offered.values():
             if (room := room - sum(cell_len(piece.text) for piece in pair)) >= 0:
                 shown += pair
-        return Strip([*shown, *kept]).adjust_cell_length(self.size.width, self.rich_style)
+        return Strip([*shown, *kept]).adjust_cell_length(self.size.width, self.tones[""])
 
 
 class Toggles(_Bar):
     """A row of labels, each of which runs an action when clicked."""
 
-    def __init__(self, id: str) -> None:
+    def __init__(self, id: str, *, right: bool = False) -> None:
         super().__init__(id)
+        self._right = right
         self._items: Sequence[tuple[Cell, str]] = ()
 
     def show(self, items: Sequence[tuple[Cell, str]]) -> None:
-        self._items = items
-        self.refresh()
+        if items != self._items:
+            self._items = items
+            self.refresh()
 
     def render_line(self, y: int) -> Strip:
         pieces = [
@@ -121,7 +122,9 @@ class Toggles(_Bar):
             for cell, action in self._items
             for piece in (self.piece(cell, action), self.piece("   "))
         ]
-        return Strip(pieces).adjust_cell_length(self.size.width, self.rich_style)
+        if self._right:
+            pieces.insert(0, self.piece(" " * (self.size.width + 2 - Strip(pieces).cell_length)))
+        return Strip(pieces).adjust_cell_length(self.size.width, self.tones[""])
 
 
 def gauge(used: int, compresses_at: int | None, window: int, width: int = 20) -> str:

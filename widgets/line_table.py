@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import groupby
+from operator import attrgetter
 from typing import Any, Generic, TypeVar
 
 from rich.cells import cell_len, set_cell_size
@@ -13,11 +15,12 @@ from textual import events
 from textual.binding import Binding
 from textual.geometry import Size
 from textual.message import Message
+from textual.reactive import reactive
 from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from ..providers.text import one_line
-from .tones import Cell, palette, toned
+from .tones import Cell, Themed, Tone, Toned, palette, toned
 
 Row = TypeVar("Row")
 
@@ -33,7 +36,8 @@ class Column(Generic[Row]):
     sort: str = ""
 
 
-class LineTable(ScrollView, Generic[Row], can_focus=True):
+class LineTable(Themed, ScrollView, Generic[Row], can_focus=True):
+    virtual_size = reactive(Size(0, 0))  # Textual's own lays out the whole screen on each change
     COMPONENT_CLASSES = {"line-table--cursor"}
     BINDINGS = [
         Binding("up,k", "move(-1)", "Up", show=False, id="table.up"),
@@ -66,17 +70,15 @@ class LineTable(ScrollView, Generic[Row], can_focus=True):
             super().__init__()
             self.sort = sort
 
-    def __init__(
-        self, columns: Sequence[Column[Row]], *, id: str, empty: str = "", pointer: bool = True
-    ) -> None:
+    def __init__(self, columns: Sequence[Column[Row]], *, id: str, empty: str = "") -> None:
         super().__init__(id=id)
         self.columns, self.empty = columns, empty
         self.rows: Sequence[Row] = ()
         self.cursor = 0
         self.sorted_by: tuple[str, str] = ("", "")  # a column's `sort`, and its arrow
-        self._pointer = pointer
         self._heading = int(any(column.title for column in columns))
-        self._widths: tuple[int, list[tuple[Column[Row], int]]] = (0, [])
+        self._room = 0
+        self._layout: list[tuple[Column[Row], int]] = []
 
     @property
     def current(self) -> Row | None:
@@ -90,7 +92,12 @@ class LineTable(ScrollView, Generic[Row], can_focus=True):
             place = next((at for at, row in enumerate(rows) if same(row) == wanted), self.cursor)
         self.rows = rows
         self.virtual_size = Size(0, len(rows) + self._heading)
+        self._scroll_update(self.virtual_size)
         self.go_to(place)
+
+    def use_columns(self, columns: Sequence[Column[Row]]) -> None:
+        self.columns = columns
+        self._fit_columns()
 
     def go_to(self, place: int) -> None:
         self.cursor = max(0, min(place, len(self.rows) - 1))
@@ -119,7 +126,7 @@ class LineTable(ScrollView, Generic[Row], can_focus=True):
             return
         if spot.y < self._heading:
             edge = 1
-            for column, width in self._layout():
+            for column, width in self._layout:
                 if edge <= spot.x <= edge + width and column.sort:
                     self.post_message(self.SortRequested(column.sort))
                 edge += width + 1
@@ -129,52 +136,49 @@ class LineTable(ScrollView, Generic[Row], can_focus=True):
                 self.action_select()
 
     def on_resize(self) -> None:
+        self._fit_columns()
         self.go_to(self.cursor)
 
-    def _layout(self) -> list[tuple[Column[Row], int]]:
-        room = self.scrollable_content_region.width
-        if self._widths[0] != room:
-            shown = [column for column in self.columns if room >= column.needs]
-            spare = room - 1 - sum(column.width + 1 for column in shown)
-            shares = sum(column.grow for column in shown) or 1
-            self._widths = (room, [(c, max(1, c.width + spare * c.grow // shares)) for c in shown])
-        return self._widths[1]
+    def _fit_columns(self) -> None:
+        self._room = self.scrollable_content_region.width
+        shown = [column for column in self.columns if self._room >= column.needs]
+        spare = self._room - 1 - sum(column.width + 1 for column in shown)
+        shares = sum(column.grow for column in shown) or 1
+        self._layout = [(c, max(1, c.width + spare * c.grow // shares)) for c in shown]
+
+    def _cursor_tones(self) -> dict[Tone, Style]:
+        highlight = self.get_component_rich_style("line-table--cursor").bgcolor
+        return palette(self, self.tones[""] + Style(bgcolor=highlight, bold=self.has_focus))
 
     def render_line(self, y: int) -> Strip:
-        styles, base, layout = palette(self), self.rich_style, self._layout()
-        room, place = self._widths[0], y - self._heading + self.scroll_offset.y
-        segments = [Segment(" ", base)]
+        if not self._room:
+            self._fit_columns()
+        place, styles = y - self._heading + round(self.scroll_y), self.tones
+        pointer, cells = " ", list[Toned]()
         if y < self._heading:
-            for column, width in layout:
-                arrow = (
-                    self.sorted_by[1] if column.sort and column.sort == self.sorted_by[0] else ""
-                )
-                segments.append(
-                    Segment(
-                        _fit(column.title + arrow, width, column.right),
-                        base + styles["accent" if arrow else "muted"],
-                    )
-                )
+            cells = [self._heading_cell(column, width) for column, width in self._layout]
         elif place < len(self.rows):
-            chosen = place == self.cursor and self._pointer
-            if chosen:
-                base += Style(
-                    bgcolor=self.get_component_rich_style("line-table--cursor").bgcolor,
-                    bold=self.has_focus,
-                )
-                segments = [Segment("▸" if self.has_focus else "▹", base + styles["accent"])]
-            for column, width in layout:
+            if place == self.cursor:
+                pointer, styles = "▸" if self.has_focus else "▹", self._cursor_tones()
+            for column, width in self._layout:
                 text, tone = toned(column.cell(self.rows[place]))
-                segments.append(
-                    Segment(_fit(one_line(text), width, column.right), base + styles[tone])
-                )
+                cells.append(Toned(_fit(one_line(text), width, column.right), tone))
         elif not self.rows:
-            lines = _wrapped(self.empty, room - 4)
+            lines = _wrapped(self.empty, self._room - 4)
             at = y - self._heading - (self.size.height > len(lines) + 2)
-            segments.append(
-                Segment(f" {lines[at]}" if 0 <= at < len(lines) else "", base + styles["muted"])
-            )
-        return Strip(segments).adjust_cell_length(room, base)
+            cells = [Toned(f" {lines[at]}", "muted")] if 0 <= at < len(lines) else []
+        # Fewer segments are cheaper all the way to the terminal.
+        runs = groupby(
+            [Toned(pointer, "accent" if pointer != " " else ""), *cells], key=attrgetter("tone")
+        )
+        segments = [Segment("".join(cell.text for cell in run), styles[tone]) for tone, run in runs]
+        return Strip(segments).adjust_cell_length(self._room, styles[""])
+
+    def _heading_cell(self, column: Column[Row], width: int) -> Toned:
+        arrow = self.sorted_by[1] if column.sort and column.sort == self.sorted_by[0] else ""
+        return Toned(
+            _fit(column.title + arrow, width, column.right), "accent" if arrow else "muted"
+        )
 
 
 def _fit(text: str, width: int, right: bool) -> str:

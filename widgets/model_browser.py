@@ -9,15 +9,18 @@ from msgspec.structs import replace
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Vertical
+from textual.containers import Horizontal, Vertical
+from textual.geometry import Size
 from textual.message import Message
+from textual.reactive import reactive
 from textual.widgets import Input
 
 from ..providers.catalog.model import Model
 from ..providers.catalog.query import MAX_LENGTH, ORDERS, Query, QueryError, parse
 from ..providers.text import price, short_count
+from .bars import Toggles
 from .line_table import Column, LineTable
-from .tones import Cell, Toned, plain
+from .tones import Cell, Toned, plain, retitle
 
 if TYPE_CHECKING:
     from ..providers.deck import Deck
@@ -26,6 +29,7 @@ Narrow = Callable[[Sequence[Model]], Sequence[Model]]
 
 
 class _SearchBox(Input):
+    virtual_size = reactive(Size(0, 0))  # as in LineTable: typing must not lay out the screen
     BINDINGS = [
         Binding("enter", "submit", "Preview", id="search.preview"),
         Binding("down,tab", "leave(True)", "To the table", key_display="↓", id="search.down"),
@@ -68,15 +72,16 @@ class ModelBrowser(Vertical):
         self._parsed = Query()
         self._shown_for: str | None = None
         self.search = _SearchBox(
-            placeholder="/ search: sonnet, vision ctx>=200k ready sort:price",
+            placeholder="/ sonnet, or vision ctx>=200k ready",
             compact=True,
             max_length=MAX_LENGTH,
         )
         self.search.cursor_blink = False
+        self._count = Toggles("count", right=True)
         self.table = LineTable[Model](self._columns(), id="models")
 
     def compose(self) -> ComposeResult:
-        yield self.search
+        yield Horizontal(self.search, self._count, id="search")
         yield self.table
 
     def _columns(self) -> list[Column[Model]]:
@@ -84,7 +89,7 @@ class ModelBrowser(Vertical):
             return Toned(price(value), "muted" if value is None else "")
 
         def name(model: Model) -> Cell:
-            return Toned(f"{model.id}  ({model.hidden})", "muted") if model.hidden else model.id
+            return Toned(model.id, "muted" if model.hidden else "")
 
         def context(model: Model) -> Cell:
             return Toned(
@@ -92,7 +97,7 @@ class ModelBrowser(Vertical):
                 "warn" if model.suspect else "",
             )
 
-        return [
+        always: list[Column[Model]] = [
             Column("", lambda m: self.badges.get(m.key, ""), 1),
             Column("Model", name, 18, grow=3, sort="name"),
             Column(
@@ -103,6 +108,11 @@ class ModelBrowser(Vertical):
                 sort="provider",
             ),
             Column("Context", context, 8, right=True, sort="context"),
+        ]
+        if self._hidden:
+            return [*always, Column(" Hidden as", lambda m: f" {m.hidden}", 16, grow=1)]
+        return [
+            *always,
             Column("In $", lambda m: dollars(m.input_price), 6, right=True, sort="price"),
             Column("Out $", lambda m: dollars(m.output_price), 6, right=True, sort="out"),
             Column(
@@ -115,6 +125,7 @@ class ModelBrowser(Vertical):
 
     def use(self, deck: Deck) -> None:
         self.deck, self.ready = deck, deck.pools.ready
+        self.border_subtitle = plain(deck.catalog.description)
         self.refill(keep_place=True)
 
     def refill(self, *, keep_place: bool = False) -> None:
@@ -122,7 +133,7 @@ class ModelBrowser(Vertical):
         try:
             self._parsed = parse(self.search.value)
         except QueryError as error:
-            self.border_title = plain(str(error))  # while a filter is half typed, the rows stay
+            retitle(self, str(error))  # while a filter is half typed, the rows stay
             return
         rows = self.narrow(self.deck.shelf.search(self._parsed, hidden=self._hidden))
         sort = self._parsed.sort
@@ -136,12 +147,13 @@ class ModelBrowser(Vertical):
         )
         self.table.show(rows, (lambda model: (model.provider, model.id)) if keep_place else None)
         total = len(self.deck.shelf.index(hidden=self._hidden).rows)
-        self.border_title = plain(
-            f"Models · {len(rows):,} of {total:,}" + ", hidden ones too" * self._hidden
-        )
-        self.border_subtitle = plain(self.deck.catalog.description)
+        self._count.show([(Toned(f"{len(rows):,} of {total:,}", "muted"), "")])
+        retitle(self, "Models" + ", hidden ones too" * self._hidden)
 
-    @on(Input.Changed)
+    def on_mount(self) -> None:
+        # A watcher runs at once, so the rows change in the same frame as the text.
+        self.watch(self.search, "value", self._typed, init=False)
+
     def _typed(self) -> None:
         if self.search.value != self._shown_for:
             self.refill()
@@ -171,4 +183,5 @@ class ModelBrowser(Vertical):
 
     def action_toggle_hidden(self) -> None:
         self._hidden = not self._hidden
+        self.table.use_columns(self._columns())
         self.refill(keep_place=True)

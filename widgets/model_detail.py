@@ -90,7 +90,8 @@ def pool_rows(deck: Deck, provider: Provider) -> Rows:
         rows.append(
             [
                 Toned(
-                    f"⚠ A plugin overrides the built-in provider: {deck.registry.origins[provider.name]}",
+                    "⚠ A plugin overrides the built-in provider: "
+                    f"{deck.registry.origins[provider.name]}",
                     "warn",
                 )
             ]

@@ -8,11 +8,10 @@ from collections.abc import Sequence
 
 from rich.segment import Segment
 from textual.strip import Strip
-from textual.widget import Widget
 
 from ..providers.catalog.model import Model
 from ..providers.text import price, short_count
-from .tones import Tone, palette
+from .tones import Themed, Tone
 
 _MARGIN = 9
 _CHEAPEST = 0.01  # free models sit on the floor
@@ -31,7 +30,7 @@ def best_buys(models: Sequence[Model]) -> list[Model]:
     return frontier
 
 
-class PricePlot(Widget):
+class PricePlot(Themed):
     def __init__(self, models: Sequence[Model]) -> None:
         super().__init__()
         self._points = Counter(map(_point, (m for m in models if m.context and m.rates)))
@@ -49,7 +48,7 @@ class PricePlot(Widget):
         return column, round((high - point[1]) / (high - low) * (self.size.height - 3))
 
     def render_line(self, y: int) -> Strip:
-        styles, base = palette(self), self.rich_style
+        styles, base = self.tones, self.tones[""]
         width, rows = self.size.width - _MARGIN - 1, self.size.height - 2
         (left, right), (low, high) = self._x_range, self._y_range
         if y >= rows or rows < 2:
@@ -62,9 +61,7 @@ class PricePlot(Widget):
                 if y == rows
                 else f"{'context':<{_MARGIN}}{''.join(ticks)}"
             )
-            return Strip([Segment(axis, base + styles["muted"])]).adjust_cell_length(
-                self.size.width, base
-            )
+            return Strip([Segment(axis, styles["muted"])]).adjust_cell_length(self.size.width, base)
         crowd: Counter[int] = Counter()
         for point, models in self._points.items():
             if (cell := self._cell(point))[1] == y:
@@ -82,8 +79,8 @@ class PricePlot(Widget):
         )
         cells = (marks.get(x, (" ", "")) for x in range(width))
         segments = [
-            Segment(f"{label:>{_MARGIN}}", base + styles["muted"]),
-            *(Segment(m, base + styles[tone]) for m, tone in cells),
+            Segment(f"{label:>{_MARGIN}}", styles["muted"]),
+            *(Segment(m, styles[tone]) for m, tone in cells),
         ]
         return Strip(segments).simplify().adjust_cell_length(self.size.width, base)
 

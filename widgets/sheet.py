@@ -10,15 +10,14 @@ from rich.cells import cell_len, chop_cells, set_cell_size
 from rich.segment import Segment
 from textual.geometry import Size
 from textual.strip import Strip
-from textual.widget import Widget
 
 from ..providers.text import printable
-from .tones import Cell, Toned, palette, toned
+from .tones import Cell, Themed, Toned, toned
 
 _NARROWEST = 8
 
 
-class Sheet(Widget):
+class Sheet(Themed):
     """A row with one cell spans the whole width. With `clip`, other rows take one line each."""
 
     def __init__(
@@ -55,11 +54,12 @@ class Sheet(Widget):
         return len(self._lines(width))
 
     def render_line(self, y: int) -> Strip:
-        lines, styles, base = self._lines(self.size.width), palette(self), self.rich_style
-        cells = lines[y] if y < len(lines) else []
-        return Strip(
-            [Segment(text, base + styles[tone]) for text, tone in cells]
-        ).adjust_cell_length(self.size.width, base)
+        room, styles = self.size.width, self.tones
+        lines = self._lines(room)
+        segments = [
+            Segment(text, styles[tone]) for text, tone in (lines[y] if y < len(lines) else ())
+        ]
+        return Strip(segments).adjust_cell_length(room, styles[""])
 
     def _lines(self, room: int) -> list[list[Toned]]:
         if self._wrapped[0] != room:

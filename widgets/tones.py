@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from rich.style import Style
 from textual.color import Color
 from textual.content import Content
+from textual.widget import Widget
 
 from ..providers.text import one_line
 
 if TYPE_CHECKING:
     from textual.app import App
     from textual.dom import DOMNode
-    from textual.widget import Widget
+    from textual.geometry import Region
+    from textual.strip import Strip
 
 Tone = Literal["", "muted", "strong", "good", "warn", "bad", "accent"]
 
@@ -43,18 +45,40 @@ def plain(text: str) -> Content:
     return Content(one_line(text))
 
 
+def retitle(widget: Widget, title: str) -> None:
+    """Setting a title repaints the whole widget, even when the title is the same."""
+    if widget.border_title != (content := plain(title)).markup:
+        widget.border_title = content
+
+
 def app_of(node: DOMNode) -> App[Any]:
     return node.app  # pyright: ignore[reportUnknownMemberType, reportUnknownVariableType]
 
 
-def palette(widget: Widget) -> dict[Tone, Style]:
+class Themed(Widget):
+    """For widgets that draw their own lines. Styles are looked up once per repaint, if at all."""
+
+    @cached_property
+    def tones(self) -> dict[Tone, Style]:
+        return palette(self)
+
+    def render_lines(self, crop: Region) -> list[Strip]:
+        vars(self).pop("tones", None)
+        return super().render_lines(crop)
+
+
+def palette(widget: Widget, base: Style | None = None) -> dict[Tone, Style]:
+    """Each tone's style on the widget's own colours."""
     app = app_of(widget)
-    return _palette(tuple(app.theme_variables.get(name, "") for name in _COLOURS.values()))
+    return _palette(
+        base or widget.rich_style,
+        tuple(app.theme_variables.get(name, "") for name in _COLOURS.values()),
+    )
 
 
-@lru_cache(maxsize=8)
-def _palette(colours: tuple[str, ...]) -> dict[Tone, Style]:
+@lru_cache(maxsize=64)
+def _palette(base: Style, colours: tuple[str, ...]) -> dict[Tone, Style]:
     styles: dict[Tone, Style] = {"": Style(), "muted": Style(dim=True), "strong": Style(bold=True)}
     for tone, colour in zip(_COLOURS, colours, strict=True):
         styles[tone] = Style(color=Color.parse(colour).rich_color if colour else None)
-    return styles
+    return {tone: base + style for tone, style in styles.items()}

@@ -1,4 +1,4 @@
-"""The chat's scrollback. Finished Markdown blocks are drawn once; only the growing one is redrawn."""
+"""The chat's scrollback. Finished Markdown blocks are drawn once; only the last is redrawn."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ import re
 from rich.console import RenderableType
 from rich.markdown import Markdown
 from rich.segment import Segment
+from rich.style import Style
 from rich.text import Text
 from rich.theme import Theme
 from textual.binding import Binding
@@ -118,7 +119,7 @@ class Transcript(ScrollView, can_focus=True):
 
     def _render_block(self, block: _Block) -> list[Strip]:
         text, tone = printable(block[0]), block[1]
-        styles, console = palette(self), app_of(self).console
+        styles, console = palette(self, Style(bold=False)), app_of(self).console
         renderable: RenderableType = (
             Markdown(text, code_theme="ansi_dark", hyperlinks=False)
             if tone is None

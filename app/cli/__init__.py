@@ -78,18 +78,6 @@ def cli(ctx: click.Context) -> None:
     if ctx.invoked_subcommand is None:
         if not sys.stdout.isatty():
             raise click.UsageError("The app needs a terminal. See --help for the commands.")
-        from ..tui import ModelDeck
+        from ..tui import open_app
 
-        app = ModelDeck(open_deck())
-        app.run()
-        ctx.exit(app.return_code or 0)
-
-
-def main() -> None:
-    try:
-        cli(prog_name="modeldeck")
-    except Exception:
-        import traceback
-
-        complain(traceback.format_exc())  # through the redactor, as a message may quote a key
-        sys.exit(1)
+        open_app(open_deck())

@@ -289,5 +289,6 @@ def new_plugin(name: str) -> None:
     from ...providers.starter_plugin import write_starter
 
     say(
-        f"Wrote {write_starter(open_deck().home, name)}. Put the real address and models in __init__.py."
+        f"Wrote {write_starter(open_deck().home, name)}. "
+        "Put the real address and models in __init__.py."
     )

@@ -166,7 +166,8 @@ def serve_command(port: int, print_token: bool) -> None:
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
         async with Server(deck, port) as server:
             say(
-                f"Serving on {server.base_url}. `modeldeck serve --print-token` prints the key to use."
+                f"Serving on {server.base_url}. "
+                "`modeldeck serve --print-token` prints the key to use."
             )
             await stop.wait()
 

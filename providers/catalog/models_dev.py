@@ -20,7 +20,7 @@ class Seller(Struct, frozen=True, array_like=True):
     npm: str
     api: str
     doc: str
-    models: Raw
+    models: bytes  # MessagePack
 
 
 class Index(Struct):
@@ -51,13 +51,14 @@ def _seller(seller_id: str, raw: Raw) -> Seller | None:
     models.sort(key=lambda model: model.released, reverse=True)
     if not models:
         return None
+    doc = as_text(provider.get("doc"))
     return Seller(
         name=as_text(provider.get("name")),
         env=tuple(filter(None, map(as_text, as_list(provider.get("env"))))),
         npm=as_text(provider.get("npm")),
         api=as_text(provider.get("api")),
-        doc=as_text(provider.get("doc")),
-        models=Raw(msgspec.json.encode(models)),
+        doc="" if "/package/" in doc else doc,  # an SDK's page is no help in getting a key
+        models=msgspec.msgpack.encode(models),
     )
 
 

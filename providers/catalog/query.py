@@ -106,17 +106,19 @@ class ModelIndex:
         self._sorted: dict[str, ModelIndex] = {}
 
     @cached_property
-    def haystacks(self) -> frizbee.Haystacks:
-        return frizbee.Haystacks(
-            [f"{m.id} {_bare(m.id)} {m.provider} {m.name}".lower() for m in self.rows]
-        )
+    def _bare_ids(self) -> list[str]:
+        return [_bare(model.id) for model in self.rows]
 
     @cached_property
-    def _by_id(self) -> dict[str, list[int]]:
-        places: dict[str, list[int]] = {}
-        for place, model in enumerate(self.rows):
-            places.setdefault(_bare(model.id), []).append(place)
-        return places
+    def _known_ids(self) -> set[str]:
+        return set(self._bare_ids)
+
+    @cached_property
+    def _haystacks(self) -> frizbee.Haystacks:
+        rows = zip(self.rows, self._bare_ids, strict=True)
+        return frizbee.Haystacks(
+            [f"{m.id} {bare} {m.provider} {m.name}".lower() for m, bare in rows]
+        )
 
     @cached_property
     def _by_canonical(self) -> dict[str, list[Model]]:
@@ -167,16 +169,17 @@ class ModelIndex:
         if not matches and (matches := self._match(words, "fuzzy")):
             floor = matches[0].score * _SHARE_OF_BEST_SCORE
             del matches[bisect_right(matches, -floor, key=lambda match: -match.score) :]
-        places = list(map(operator.attrgetter("index"), matches))
+        places: list[int] = list(map(operator.attrgetter("index"), matches))
         if not by_score:
             places.sort()
-        elif exact := set(self._by_id.get(_bare(words[0]), ())):
-            places.sort(key=exact.__contains__, reverse=True)
+        elif (exact := _bare(words[0])) in self._known_ids:
+            ids = self._bare_ids
+            places.sort(key=lambda place: ids[place] != exact)
         return list(map(self.rows.__getitem__, places))
 
     def _match(self, words: tuple[str, ...], how: frizbee.Matching) -> list[frizbee.Match]:
         matcher = frizbee.Matcher.from_patterns(words, matching=how, scoring=_SCORING)
-        return matcher.match_list(self.haystacks)
+        return matcher.match_list(self._haystacks)
 
 
 def _bare(model_id: str) -> str:

@@ -17,11 +17,11 @@ from .model import Model
 from .models_dev import INDEX_FORMAT, Index, Seller, compile_index
 
 MODELS_DEV = "https://models.dev/api.json"
-SNAPSHOT = Path(__file__).with_name("snapshot.json.gz")
+SNAPSHOT = Path(__file__).with_name("snapshot.msgpack")
 LIMIT = 128 * files.MEGABYTE
 FRESH_SECONDS = 3600
 BACK_OFF_SECONDS = 300
-GZIP = 31  # zlib's code for a gzip wrapper
+_GZIP = 31  # zlib's code for a gzip wrapper
 
 
 class Catalog:
@@ -39,7 +39,7 @@ class Catalog:
         if seller_id not in self._models:
             seller = self.sellers.get(seller_id)
             try:
-                rows = msgspec.json.decode(seller.models, type=list[Model]) if seller else []
+                rows = msgspec.msgpack.decode(seller.models, type=list[Model]) if seller else []
             except ValueError:
                 rows = []
             self._models[seller_id] = rows
@@ -135,7 +135,7 @@ class CatalogStore:
             problem = str(error)
         if held:
             return Catalog(held, urls.host(self._location), problem)
-        index = msgspec.json.decode(zlib.decompress(SNAPSHOT.read_bytes(), GZIP), type=Index)
+        index = msgspec.msgpack.decode(SNAPSHOT.read_bytes(), type=Index)
         return Catalog(index, "models.dev snapshot", problem)
 
     def _from_file(self, path: Path, source: str) -> Catalog:
@@ -158,7 +158,7 @@ def index_file(path: Path) -> Index:
         if document is None:
             raise DeckError("no such file")
         if path.suffix == ".gz":
-            document = zlib.decompressobj(GZIP).decompress(document, LIMIT)
+            document = zlib.decompressobj(_GZIP).decompress(document, LIMIT)
         return compile_index(document, path.stat().st_mtime)
     except (DeckError, zlib.error) as error:
         raise DeckError(f"{path}: {error}") from None

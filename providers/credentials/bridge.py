@@ -157,7 +157,7 @@ def verify(deck: Deck, keys: Sequence[Kept]) -> bool:
 
 
 def _ask_hermes(deck: Deck, python: Path, keys: Sequence[Kept]) -> Json:
-    """In a scratch home with the bridge and no other key, so that only the keyring can supply one."""
+    """In a scratch home with the bridge and no key, so that only the keyring can supply one."""
     pools = {
         kept.pool: [rows.new_row("000000", kept.label, kept.source, kept.endpoint)]
         for kept in keys
@@ -214,4 +214,7 @@ def service_warning(deck: Deck) -> str:
     found = next((path for folder, pattern in places for path in folder.glob(pattern)), None)
     if found is None:
         return ""
-    return f"Hermes runs as a service here ({found}). A service that starts before you log in cannot open the keyring, and would have no keys."
+    return (
+        f"Hermes runs as a service here ({found}). "
+        "A service that starts before you log in cannot open the keyring, and would have no keys."
+    )

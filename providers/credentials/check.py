@@ -39,7 +39,8 @@ def check(deck: Deck, key: Credential) -> Verdict:
     if provider.origin == "catalogue" and key.secret and key.variable:
         return Verdict(
             "unknown",
-            f"not sent: {urls.host(key.endpoint)} is from the catalogue, and you have not chosen it",
+            f"not sent: {urls.host(key.endpoint)} is from the catalogue, "
+            "and you have not chosen it",
         )
     own = next((each for each in route.keys if each.id == key.id), key)
     try:

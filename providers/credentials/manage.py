@@ -106,9 +106,15 @@ def add(
     if deck.auth.rows(provider.pool)[1]:
         notes += " This profile now has its own pool, and no longer uses the root home's keys."
     if only := deck.pools.overruling_key(provider):
-        notes += f" While {only.variable} is set, Hermes uses only that key; `modeldeck keys secure` mends that."
+        notes += (
+            f" While {only.variable} is set, Hermes uses only that key; "
+            "`modeldeck keys secure` mends that."
+        )
     if deck.pools.lacks_pool(provider):
-        notes += " Beside a custom_providers list Hermes ignores this pool; `modeldeck doctor` mends that."
+        notes += (
+            " Beside a custom_providers list Hermes ignores this pool; "
+            "`modeldeck doctor` mends that."
+        )
     return f"Stored {label} {secret.masked} for {urls.display(url)} {outcome}.{notes}"
 
 

@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from .. import urls
 from ..directory import CUSTOM, MOA, Provider
 from ..home.auth import timestamp
-from ..secrets import usable_key
+from ..secrets import redact, usable_key
 from ..shapes import Json, as_count, as_dict, as_text, is_list
 from ..state import short_hash
 from . import sources
@@ -129,7 +129,20 @@ class Pools:
             and not self._deck.hermes.rules.pools_by_entry_key
         )
 
+    @cached_property
+    def _used_pools(self) -> set[str]:
+        return self._deck.auth.pool_names | {kept.pool for kept in self.kept}
+
+    @cached_property
+    def _used_variables(self) -> set[str]:
+        return {*self._deck.env.values, *(kept.variable for kept in self.kept)}
+
     def _assemble(self, provider: Provider) -> tuple[Credential, ...]:
+        untouched = provider.pool not in self._used_pools and self._used_variables.isdisjoint(
+            provider.profile.env_vars
+        )
+        if provider.origin == "catalogue" and untouched:  # nearly all of them
+            return ()
         found: dict[str, Found] = {}
         for each in sources.discover(self._deck, provider):
             if (winner := found.get(each.source)) and winner.secret:
@@ -224,9 +237,10 @@ def redirected(provider: Provider, endpoint: str, configured: str) -> str:
 
 
 def _reason(row: Json) -> str:
-    return as_text(
+    said = (
         row.get("last_error_reason") or row.get("failure_reason") or row.get("last_error_message")
-    )[:80]
+    )
+    return redact(as_text(said))[:80]  # redacted first: half a key would no longer be recognised
 
 
 def _bound_elsewhere(provider: Provider, endpoint: str) -> str:

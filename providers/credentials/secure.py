@@ -177,7 +177,8 @@ def secure(deck: Deck, progress: Callable[[str], object] = lambda _: None) -> st
             raise DeckError(f"Nothing was moved: {cause}.")
         if deck.hermes.present and not deck.hermes.launcher:
             raise DeckError(
-                "Nothing was moved: Hermes uses this home but is not on PATH, so the bridge cannot be tested."
+                "Nothing was moved: Hermes uses this home but is not on PATH, "
+                "so the bridge cannot be tested."
             )
         checked = _copy_and_verify(deck, moves, progress)
         progress("Removing the plain copies")
@@ -195,7 +196,8 @@ def _copy_and_verify(deck: Deck, moves: list[Move], progress: Callable[[str], ob
     for kept, _ in moves:
         if kept.source in earlier and earlier[kept.source].fingerprint != kept.fingerprint:
             raise DeckError(
-                f"{kept.variable} holds one key in .env and another in the keyring. Remove one first."
+                f"{kept.variable} holds one key in .env and another in the keyring. "
+                "Remove one first."
             )
     try:
         for move in moves:
@@ -276,7 +278,7 @@ def _edit_config_and_journal(deck: Deck, edit: Callable[[str], str]) -> None:
 
 
 def restore(deck: Deck) -> str:
-    """Each key returns to the file it came from; one that began in the keyring goes to auth.json."""
+    """Each key returns to its file; one that began in the keyring goes to auth.json."""
     with keyring_index.locked(deck):
         deck = deck.reread()
         moves = [

@@ -198,7 +198,9 @@ class Config:
     def _expand(self, value: Any, name: str) -> Any:
         if type(value) is str:
             text = REFERENCE.sub(lambda found: self._env.get(found[1], found[0]), value)
-            for secret in [text] if names_a_secret(name) else urls.secrets_in(text) if "://" in text else ():
+            for secret in (
+                [text] if names_a_secret(name) else urls.secrets_in(text) if "://" in text else ()
+            ):
                 usable_key(secret)  # from here on it is redacted
             return text
         if is_dict(value):

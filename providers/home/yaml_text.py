@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import lru_cache
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, cast
 
@@ -70,8 +71,12 @@ class Document(NamedTuple):
         return as_dict(self.data)
 
 
+@lru_cache(maxsize=4)
 def parse(text: str, path: Path) -> Document:
-    """Spans index the text after any byte order mark. Errors never quote the file."""
+    """Spans index the text after any byte order mark. Errors never quote the file.
+
+    Planning one change parses the same text several times, so results are shared: never alter one.
+    """
     text = text.removeprefix(BOM)
     try:
         root = outline(text, path)
@@ -88,6 +93,7 @@ def parse(text: str, path: Path) -> Document:
         raise FileError(path, "holds an impossible date, number or tag; quote it") from None
 
 
+@lru_cache(maxsize=4)
 def outline(text: str, path: Path) -> Span | None:
     """The spans alone. It enforces the limits, so it runs before anything recurses."""
     roots: list[Span] = []

@@ -142,7 +142,10 @@ def _main_route(deck: Deck) -> Iterator[Finding]:
         ("model", "api_mode"),
     )
     if url_path and urls.without_v1(block.base_url) != urls.without_v1(route.base_url):
-        message = f"{dotted(url_path)} is {urls.display(block.base_url)}, but requests go to {urls.display(route.base_url)}"
+        message = (
+            f"{dotted(url_path)} is {urls.display(block.base_url)}, "
+            f"but requests go to {urls.display(route.base_url)}"
+        )
         yield Finding("warning", message, "remove the stale address", ((url_path, ABSENT),))
     elif url_path and provider.built_in and provider.profile.base_url and route.keys:
         vendor = deck.directory.vendor_at(block.base_url)
@@ -151,7 +154,10 @@ def _main_route(deck: Deck) -> Iterator[Finding]:
             and urls.host(block.base_url) != provider.profile.get_hostname()
             and vendor.profile.families != provider.profile.families
         ):
-            message = f"{dotted(url_path)} is {vendor.name}'s address, so {provider.name}'s key is sent to the wrong host"
+            message = (
+                f"{dotted(url_path)} is {vendor.name}'s address, "
+                f"so {provider.name}'s key is sent to the wrong host"
+            )
             yield Finding("error", message, "remove the stale address", ((url_path, ABSENT),))
     configured = api_mode.parse(block.api_mode, deck.hermes.rules)
     usual, _ = api_mode.decide(deck, provider, route.model, route.base_url, "", as_hermes=False)
@@ -161,12 +167,18 @@ def _main_route(deck: Deck) -> Iterator[Finding]:
         or (at_vendor and configured != usual and configured != "chat_completions")
     ):
         level = "warning" if configured != route.api_mode else "error"
-        message = f"model.api_mode is {configured}, but {provider.name} speaks {usual if level == 'error' else route.api_mode}"
+        message = (
+            f"model.api_mode is {configured}, "
+            f"but {provider.name} speaks {usual if level == 'error' else route.api_mode}"
+        )
         yield Finding(level, message, "remove the stale protocol", ((mode_path, ABSENT),))
     if block.pin and (pin_path := config.first_set(*keys.PIN_PATHS)):
         known = next((a for a in route.window.answers[1:] if a.tokens and not a.guess), None)
         if known and known.tokens and block.pin > known.tokens:
-            message = f"The pin of {block.pin:,} is above {route.model}'s window of {known.tokens:,} ({known.source})"
+            message = (
+                f"The pin of {block.pin:,} is above {route.model}'s window of {known.tokens:,} "
+                f"({known.source})"
+            )
             yield Finding("warning", message, "remove the stale pin", ((pin_path, ABSENT),))
 
 
@@ -228,7 +240,10 @@ def _window(deck: Deck, slot: Slot, who: str) -> Iterator[Finding]:
     ):
         return
     source = "its stale window cache" if assumed.source == "cache" else assumed.source
-    message = f"{who}: Hermes will assume a window of {assumed.hermes:,} ({source}), but it is {real.tokens:,} ({real.source})"
+    message = (
+        f"{who}: Hermes will assume a window of {assumed.hermes:,} ({source}), "
+        f"but it is {real.tokens:,} ({real.source})"
+    )
     if assumed.source == "cache":
         yield Finding(
             "warning",
@@ -256,7 +271,8 @@ def _names(deck: Deck) -> Iterator[Finding]:
         elif built_in and built_in.built_in and not entry.legacy:
             yield Finding(
                 "warning",
-                f"The entry {name} has a built-in provider's name, so only `custom:{name}` reaches it",
+                f"The entry {name} has a built-in provider's name, "
+                f"so only `custom:{name}` reaches it",
                 "rename it",
             )
         if (

@@ -55,7 +55,10 @@ def examine(deck: Deck, used: list[Slot]) -> Iterator[Finding]:
                 repair=partial(path.chmod, 0o600),
             )
     if KEYRING in stores and not bridge.is_current(deck):
-        message = "Keys are in the keyring, but the bridge that gives them to Hermes is missing or out of date"
+        message = (
+            "Keys are in the keyring, "
+            "but the bridge that gives them to Hermes is missing or out of date"
+        )
         yield Finding(
             "error" if deck.hermes.present else "note",
             message,
@@ -93,7 +96,10 @@ def _key(deck: Deck, provider: Provider, key: Credential) -> Iterator[Finding]:
     line = deck.env.lines.get(key.variable) if key.store == DOTENV else None
     if line and ("${" in (line.value or "") or " #" in line.original.string.strip()):
         bare = {key.variable: clean_key(deck.env.values[key.variable])}
-        message = f"{key.variable} in .env has a trailing comment or a ${{reference}}, on which Hermes's two readers disagree"
+        message = (
+            f"{key.variable} in .env has a trailing comment or a ${{reference}}, "
+            "on which Hermes's two readers disagree"
+        )
         yield Finding(
             "warning",
             message,
@@ -113,7 +119,10 @@ def _redirected(deck: Deck, used: list[Slot]) -> Iterator[Finding]:
             if key.endpoint == route.provider.profile.base_url
         ]
         if relayed and len(route.keys) > 1 and own_addresses:
-            message = f"After a key rotation Hermes drops model.base_url, and traffic goes to {route.provider.profile.get_hostname()}"
+            message = (
+                "After a key rotation Hermes drops model.base_url, "
+                f"and traffic goes to {route.provider.profile.get_hostname()}"
+            )
             yield Finding(
                 "warning", message, "give the relay an entry of its own under `providers`"
             )
@@ -138,5 +147,8 @@ def _shared_refresh_tokens(deck: Deck) -> Iterator[Finding]:
             continue
     for profiles in holders.values():
         if len(profiles) > 1:
-            message = f"The profiles {' and '.join(sorted(profiles))} hold the same refresh token; when one uses it, the other is signed out"
+            message = (
+                f"The profiles {' and '.join(sorted(profiles))} hold the same refresh token; "
+                "when one uses it, the other is signed out"
+            )
             yield Finding("warning", message, "sign in separately in each")

@@ -1,4 +1,4 @@
-"""Changes to fallbacks, side tasks, MoA members, aliases and endpoints, each as a previewed change."""
+"""Previewed changes to fallbacks, side tasks, MoA members, aliases and endpoints."""
 
 from __future__ import annotations
 
@@ -65,15 +65,17 @@ def loses_key(deck: Deck, path: KeyPath, edits: list[Edit]) -> list[str]:
 
 
 def fitness(deck: Deck, route: Route, *, runs_the_agent: bool) -> tuple[list[str], list[str]]:
-    """Warnings and blockers. A side task may have a small window; a stand-in for the agent may not."""
+    """Warnings and blockers. A side task may have a small window; a fallback may not."""
     warnings = [f"{route.model} is deprecated."] * route.facts.deprecated
     if route.provider.origin == "catalogue":
         warnings.append(
-            f"Your key will go to {urls.host(route.base_url)}, an address from the community catalogue."
+            f"Your key will go to {urls.host(route.base_url)}, "
+            "an address from the community catalogue."
         )
     if route.provider.name == CUSTOM and any(key.source == "model_config" for key in route.keys):
         warnings.append(
-            "Its key is in the model block, which only the main model reads. Give the endpoint an entry."
+            "Its key is in the model block, which only the main model reads. "
+            "Give the endpoint an entry."
         )
     if not runs_the_agent:
         return warnings, [reason for reason in (route.problem or key_problem(route),) if reason]

@@ -37,7 +37,11 @@ def save_endpoint(
     """An edit keeps the entry's layout and spelling. None leaves a field as it is."""
     provider, title = deck.directory.find(name), f"endpoint {name}"
     old_url = provider.entry.base_url if provider and provider.entry else ""
-    url = old_url if old_url and typed_url == urls.without_secrets(old_url) else checked_url(typed_url)
+    url = (
+        old_url
+        if old_url and typed_url == urls.without_secrets(old_url)
+        else checked_url(typed_url)
+    )
     if key_env and not re.fullmatch(r"[A-Z_][A-Z0-9_]*", key_env):
         raise DeckError("The key variable is a name such as LAB_API_KEY, not the key itself.")
     if provider is None or provider.entry is None:

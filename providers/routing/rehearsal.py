@@ -74,7 +74,8 @@ def _terms(route: Route, chat: ChatSize | None) -> str:
     if chat:
         cost, limit = route.facts.cost(chat.tokens, chat.tokens, 0), route.window.prompt_limit
         terms.append(
-            f"your chat of {chat.tokens:,} {'fits' if chat.tokens < limit else 'must be compressed to fit'} {limit:,}"
+            f"your chat of {chat.tokens:,} "
+            f"{'fits' if chat.tokens < limit else 'must be compressed to fit'} {limit:,}"
         )
         terms += [] if cost is None else [f"${price(cost)} to send it"]
     else:

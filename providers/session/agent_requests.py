@@ -72,7 +72,7 @@ def checked(raw: bytes) -> Json:
 
 
 def require_fit(deck: Deck, route: Route, body: Json, size_in_bytes: int) -> None:
-    """Refuse what clearly overflows. Ollama would cut it silently; others would charge to say so."""
+    """Refuse what clearly overflows. Ollama would cut it silently."""
     limit = route.window.prompt_limit
     if size_in_bytes // 4 > limit and not route.window.guess:
         listing = deck.listings.known(route.base_url)

@@ -12,7 +12,7 @@ from .. import background
 from ..errors import DeckError
 from ..home.activity import ChatSize
 from ..route import Route
-from ..secrets import StreamRedactor
+from ..secrets import StreamRedactor, redact
 from ..shapes import Json
 from ..switching import compression, naming, window_cache
 from ..switching.plan import Context, Plan, apply, plan_switch
@@ -83,7 +83,7 @@ class Conversation:
     async def send(
         self, content: str | Sequence[Json], listen: Listener = lambda _: None
     ) -> Exchange:
-        """One turn. If it fails or is cancelled, the history keeps only the tool steps that finished."""
+        """One turn. If it fails or is cancelled, only finished tool steps stay in the history."""
         route = await self.runtime.take_route()
         asked: Json = {
             "role": "user",
@@ -186,7 +186,8 @@ class Conversation:
         listen(
             Event(
                 "note",
-                f"Compressed the chat from about {before:,} to {history.estimate_tokens(self.messages):,} tokens.",
+                f"Compressed the chat from about {before:,} to "
+                f"{history.estimate_tokens(self.messages):,} tokens.",
             )
         )
 
@@ -196,6 +197,6 @@ class Conversation:
             result = (
                 await self.toolbox.run(name, arguments) if self.toolbox else "Tools are turned off."
             )
-            listen(Event("tool", f"{name}: {result[:200]}"))
+            listen(Event("tool", f"{name}: {redact(result)[:200]}"))
             results.append({"role": "tool", "tool_call_id": call["id"], "content": result})
         return results

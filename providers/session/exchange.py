@@ -21,7 +21,10 @@ class Hop(NamedTuple):
     then: str
 
     def __str__(self) -> str:
-        return f"{self.route}{f' ({self.key})' if self.key else ''}: {self.cause.rstrip('.')} → {self.then}"
+        return (
+            f"{self.route}{f' ({self.key})' if self.key else ''}: "
+            f"{self.cause.rstrip('.')} → {self.then}"
+        )
 
 
 class Exchange:

@@ -37,7 +37,7 @@ class Policy(Struct, frozen=True):
 
 
 class Runtime:
-    """Share one between all requests of a program. It follows changes to the home as they happen."""
+    """Share one between all requests of a program. It follows changes to the home."""
 
     def __init__(self, deck: Deck | None = None, policy: Policy | None = None) -> None:
         self._deck = deck or Deck()
@@ -92,7 +92,7 @@ class Runtime:
             return session.once
 
     async def prepare(self, route: Route) -> None:
-        """Get the key and the connection pool ready, or raise. Call it before committing a switch."""
+        """Get the key and connection pool ready, or raise. Call it before committing a switch."""
         self.require_sendable(route)
         await obtain_key(self.deck, route, route.credential)
         if route.provider.name != MOA and not hasattr(protocol_for(route), "stream"):
@@ -166,7 +166,7 @@ class Runtime:
         route: Route | None = None,
         fallback: bool = True,
     ) -> Exchange:
-        """The whole reply. Nothing has been shown yet, so one that breaks off is asked for again."""
+        """The whole reply. Nothing was shown yet, so one that breaks off is asked for again."""
         exchange = exchange or Exchange()
         exchange.on_restart = exchange.on_restart or (lambda: None)
         async for _ in self.stream(request, exchange, route=route, fallback=fallback):

@@ -1,4 +1,4 @@
-"""The model names that `serve` treats as particular routes. Any other name means the current one."""
+"""The model names that `serve` treats as routes. Any other name means the current route."""
 
 from __future__ import annotations
 

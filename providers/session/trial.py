@@ -31,7 +31,10 @@ class Step(NamedTuple):
     detail: str = ""
 
     def __str__(self) -> str:
-        return f"{'·' if self.passed is None else '✓' if self.passed else '✗'} {self.name:<12} {self.detail}"
+        return (
+            f"{'·' if self.passed is None else '✓' if self.passed else '✗'} {self.name:<12} "
+            f"{self.detail}"
+        )
 
 
 async def try_route(runtime: Runtime, route: Route) -> list[Step]:

@@ -57,7 +57,7 @@ def route_edits(
 def _only(
     config: Config, spellings: tuple[KeyPath, ...], value: str | int | None
 ) -> Iterator[Edit]:
-    """Leave `value` under one spelling. One that already means it, such as `${VAR}`, stays as typed."""
+    """Leave `value` under one spelling. One that already means it, like `${VAR}`, stays."""
     used = config.first_set(*spellings)
     kept = (used if used and used[0] == "model" else spellings[0]) if value else None
     if used and value and config.get(*used) in (value, f"{value}/"):

@@ -29,7 +29,10 @@ def small_window(deck: Deck, route: Route) -> str:
         return ""
     listing = deck.listings.known(route.base_url)
     remedy = HOW_TO_RAISE.get(listing.server if listing and not route.choice.pin else "")
-    message = f"The window is {route.window.tokens:,} ({route.window.source}); Hermes needs {MINIMUM_WINDOW:,}."
+    message = (
+        f"The window is {route.window.tokens:,} ({route.window.source}); "
+        f"Hermes needs {MINIMUM_WINDOW:,}."
+    )
     return f"{message} Raise it on the server: {remedy}." if remedy else message
 
 
@@ -52,14 +55,22 @@ def blockers(deck: Deck, plan: Plan, target: Route) -> Iterator[str]:
             yield "That address is `modeldeck serve` itself."
         return
     if route.keys and all(key.store == OWN_LOGIN for key in route.keys):
-        yield "Hermes cannot use modeldeck's login. Switch the session, then `modeldeck run --live`."
+        yield (
+            "Hermes cannot use modeldeck's login. Switch the session, then `modeldeck run --live`."
+        )
     if not route.same_place(target):
         cause = (
             deck.home.admin / "config.yaml" if deck.config.admin else route.provider.profile.url_var
         )
-        yield f"Hermes would use {route.model} at {urls.display(route.base_url)} instead, because of {cause}."
+        yield (
+            f"Hermes would use {route.model} at {urls.display(route.base_url)} instead, "
+            f"because of {cause}."
+        )
     if deck.hermes.present and route.window.hermes_tokens < MINIMUM_WINDOW <= route.window.tokens:
-        yield f"Hermes would assume a window of {route.window.hermes_tokens:,} and refuse to start. Pin the real one."
+        yield (
+            f"Hermes would assume a window of {route.window.hermes_tokens:,} and refuse to start. "
+            "Pin the real one."
+        )
 
 
 def warnings(deck: Deck, changed: Deck, plan: Plan) -> Iterator[str]:
@@ -86,7 +97,10 @@ def _chat(plan: Plan) -> Iterator[str]:
         cold = new.facts.cost(chat.tokens, 0, 0, written=chat.tokens)
         warm = old.facts.cost(chat.tokens, 0, 0, read=chat.tokens)
         if cold is not None and warm is not None and cold - warm >= 0.01:
-            yield f"The prompt cache is lost: resending this chat costs ${price(cold)}, not ${price(warm)}."
+            yield (
+                "The prompt cache is lost: "
+                f"resending this chat costs ${price(cold)}, not ${price(warm)}."
+            )
 
 
 def _abilities(plan: Plan) -> Iterator[str]:
@@ -126,9 +140,15 @@ def window_warnings(deck: Deck, route: Route, *, as_hermes: bool) -> Iterator[st
     window, best = route.window, route.window.best
     live = next((answer for answer in window.answers if answer.measured and answer.tokens), None)
     if live and live.tokens and window.tokens > live.tokens:
-        yield f"The {window.source} window of {window.tokens:,} is above the live limit of {live.tokens:,}."
+        yield (
+            f"The {window.source} window of {window.tokens:,} is above the live limit of "
+            f"{live.tokens:,}."
+        )
     if "not loaded" in best.source:
-        yield "The model is not loaded, so the window in force is unknown and may be far smaller. Try it to find out."
+        yield (
+            "The model is not loaded, so the window in force is unknown and may be far smaller. "
+            "Try it to find out."
+        )
     elif (
         as_hermes and deck.hermes.present and not best.guess and best.tokens != window.hermes_tokens
     ):
@@ -143,19 +163,34 @@ def _route(deck: Deck, changed: Deck, plan: Plan) -> Iterator[str]:
     old, new = plan.before and plan.before.route, plan.after.route
     limit = plan.after.compression.threshold_tokens
     if limit and new.window.input_cap and limit > new.window.input_cap:
-        yield f"Prompts are capped at {new.window.input_cap:,}, so a chat overflows before it is compressed."
+        yield (
+            f"Prompts are capped at {new.window.input_cap:,}, "
+            "so a chat overflows before it is compressed."
+        )
     if old and old.provider.name != new.provider.name:
         yield f"The provider changes too: {old.provider.name} → {new.provider.name}."
     known = deck.directory.find(new.provider.name)
     if known and known.origin == "catalogue" and new.base_url:
-        yield f"Your key will go to {urls.host(new.base_url)}, an address from the community catalogue."
+        yield (
+            f"Your key will go to {urls.host(new.base_url)}, "
+            "an address from the community catalogue."
+        )
     forced = api_mode.for_url(new.base_url, deck.hermes.rules)
     if forced and forced != new.api_mode and not new.provider.profile.fixed_api_mode:
-        yield f"{urls.host(new.base_url)} forces {forced} after any /model in Hermes, whatever is configured."
+        yield (
+            f"{urls.host(new.base_url)} forces {forced} after any /model in Hermes, "
+            "whatever is configured."
+        )
     if new.provider.name == CUSTOM and new.choice.api_mode not in ("", new.api_mode):
-        yield f"Hermes ignores api_mode {new.choice.api_mode} on an unnamed endpoint; give it an entry."
+        yield (
+            f"Hermes ignores api_mode {new.choice.api_mode} on an unnamed endpoint; "
+            "give it an entry."
+        )
     if changed.pools.lacks_pool(new.provider):
-        yield f"Beside a custom_providers list, Hermes {deck.hermes.rules.name} gives {new.provider.name} no key pool."
+        yield (
+            "Beside a custom_providers list, "
+            f"Hermes {deck.hermes.rules.name} gives {new.provider.name} no key pool."
+        )
 
 
 def _left_behind(deck: Deck, changed: Deck, plan: Plan) -> Iterator[str]:

@@ -1,4 +1,4 @@
-"""Which tools fold behind `tool_search`, `tool_describe` and `tool_call`. Core tools never count."""
+"""Which tools fold behind `tool_search`, `tool_describe` and `tool_call`. Core tools never do."""
 
 from __future__ import annotations
 

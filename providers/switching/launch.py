@@ -39,11 +39,13 @@ def require_steerable(deck: Deck, instead: str) -> str:
         raise DeckError("No `hermes` was found on PATH.")
     if not deck.hermes.rules.steerable:
         raise DeckError(
-            f"Hermes {deck.hermes.rules.name} chats run in a shared gateway that a launcher cannot steer. {instead}"
+            f"Hermes {deck.hermes.rules.name} chats run in a shared gateway that a launcher "
+            f"cannot steer. {instead}"
         )
     if deck.home.admin.exists():
         raise DeckError(
-            f"Steering Hermes would hide the administrator's settings in {deck.home.admin}. {instead}"
+            f"Steering Hermes would hide the administrator's settings in {deck.home.admin}. "
+            f"{instead}"
         )
     return str(deck.hermes.launcher)
 

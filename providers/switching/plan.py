@@ -40,7 +40,7 @@ class Context(Struct, frozen=True):
 
     @classmethod
     def read(cls, deck: Deck, chat: ChatSize | None = None) -> Context:
-        """The chat that counts is a live agent's behind `serve`, else `chat`, else Hermes's latest."""
+        """The chat that counts is an agent's behind `serve`, else `chat`, else Hermes's latest."""
         servers, served = Inventory(deck).servers, traffic.read(deck)
         chat = (served.agent if served.running else None) or chat
         if chat and chat.tools:

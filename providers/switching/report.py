@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import time
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from .. import urls
 from ..credentials.credential import readiness
 from ..home.activity import USAGE_DAYS
-from ..route import Route, Window
-from ..text import count, plural, price
+from ..route import Answer, Route, Window
+from ..text import age, count, plural, price
 from .folding import Folding
 from .mcp_tools import Server, tokens_in
 from .plan import Outlook, Plan
@@ -37,6 +38,12 @@ def window_size(window: Window) -> str:
 def prices(route: Route) -> str:
     rates = route.facts.rates
     return f"{price(rates[0].input)} / {price(rates[0].output)}" if rates else "unknown"
+
+
+def _staleness(answer: Answer) -> str:
+    return (
+        f"{age(answer.as_of)} old" if answer.tokens and 0 < answer.as_of < time.time() - 60 else ""
+    )
 
 
 def _abilities(route: Route) -> str:
@@ -79,7 +86,11 @@ def comparison(plan: Plan) -> list[Row]:
             lambda side: key_in_use(side.route),
             readiness(route.keys, route.model) if route.credential else "",
         ),
-        row("Context", lambda side: window_size(side.route.window), route.window.source + cap),
+        row(
+            "Context",
+            lambda side: window_size(side.route.window),
+            ", ".join(filter(None, (route.window.source, _staleness(route.window.chosen)))) + cap,
+        ),
         row("Compresses at", compresses, plan.after.compression.reason),
         row("Tools", lambda side: side.folding.summary, _fold_note(plan.after.folding)),
         row("Abilities", lambda side: _abilities(side.route)),
@@ -116,7 +127,7 @@ def why_window(window: Window) -> list[Row]:
         )
         if answer.hermes and answer.hermes != answer.tokens:
             marks.append(f"Hermes reads {answer.hermes:,}")
-        note = "; ".join(filter(None, (*marks, answer.note)))
+        note = "; ".join(filter(None, (*marks, answer.note, _staleness(answer))))
         rows.append(
             Row(
                 answer.source,
@@ -128,12 +139,17 @@ def why_window(window: Window) -> list[Row]:
     return rows
 
 
+def _weight(server: Server) -> str:
+    tokens = tokens_in(sum(tool.characters for tool in server.tools))
+    return f"{'≥' if server.partial else ''}{tokens:,} tokens"
+
+
 def tools_by_server(servers: Sequence[Server], folding: Folding | None) -> list[Row]:
     rows = [
         Row(
             server.name,
             plural(len(server.tools), "tool"),
-            f"{'≥' if server.partial else ''}{tokens_in(sum(tool.characters for tool in server.tools)):,} tokens",
+            _weight(server),
             f"{folding.detail.get(server.name, 'folded') if folding else ''} ({server.source})",
         )
         if server.source
@@ -157,15 +173,24 @@ def folding_rule(folding: Folding) -> str:
     if folding.tier is None:
         rule = f"MCP tools fold from {folding.threshold_tokens:,} tokens, for {window}."
     else:
-        rule = f"This Hermes always folds. The listing may take {folding.threshold_tokens:,} tokens, for {window}: tier {folding.tier}."
-    return f"{rule} Folded tools stay callable through tool_search, tool_describe and tool_call. Core tools never fold."
+        rule = (
+            f"This Hermes always folds. The listing may take {folding.threshold_tokens:,} tokens, "
+            f"for {window}: tier {folding.tier}."
+        )
+    return (
+        f"{rule} Folded tools stay callable through tool_search, tool_describe and tool_call. "
+        "Core tools never fold."
+    )
 
 
 def outcome(plan: Plan) -> str:
     """What has and has not changed, once the plan is applied."""
     name = plan.after.route.name
     if plan.scope == "global":
-        return f"New Hermes chats start on {name}. Running chats, and chats with their own /model, keep their model until you type /model there."
+        return (
+            f"New Hermes chats start on {name}. Running chats, and chats with their own /model, "
+            "keep their model until you type /model there."
+        )
     lasting = (
         "The next request goes to" if plan.scope == "once" else "modeldeck's session is now on"
     )

@@ -133,7 +133,10 @@ def key_problem(route: Route) -> str:
     remedy = f"Run `modeldeck keys add {provider.name}`" + (
         f" or set {variable}." if variable else "."
     )
-    return f"{provider.name} has no key. {remedy if provider.takes_keys else provider.profile.description}"
+    return (
+        f"{provider.name} has no key. "
+        f"{remedy if provider.takes_keys else provider.profile.description}"
+    )
 
 
 def moa_preset(deck: Deck, name: str) -> Json:

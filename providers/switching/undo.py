@@ -79,7 +79,7 @@ def _without(deck: Deck, entry: journal.Entry, now: str) -> str:
 
 
 def _leaves(after: Any, before: Any) -> list[tuple[KeyPath, Any]]:
-    """Our steps back. A section that we began is emptied entry by entry: others may have joined it."""
+    """Our steps back. A section we began is emptied entry by entry: others may have joined it."""
     steps: list[tuple[KeyPath, Any]] = []
     for path, value in differences(after, before):
         if len(path) == 1 and is_dict(dig(after, *path)) and (value is ABSENT or not value):

@@ -5,7 +5,6 @@ Each source also says what Hermes takes from it, so the two can be compared.
 
 from __future__ import annotations
 
-import time
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
@@ -15,7 +14,7 @@ from ..catalog.local_servers import served_as
 from ..home.config import PIN_PATHS
 from ..route import Answer, Route, Window
 from ..shapes import as_count, as_dict, dig
-from ..text import age, count
+from ..text import count
 from . import window_cache
 from .families import DEFAULT_WINDOW, family_window
 
@@ -35,10 +34,6 @@ class _Question:
         vendor = deck.directory.vendor_at(self.url)
         self.vendor = vendor if vendor and deck.directory.hermes_knows(vendor) else None
         self.profile = (self.vendor or route.provider).profile
-
-    @property
-    def asked(self) -> str:
-        return f"asked {age(self.listing.at)} ago" if time.time() - self.listing.at > 60 else ""
 
 
 def _pin(q: _Question) -> Answer:
@@ -112,8 +107,10 @@ def _endpoint(q: _Question) -> Answer:
         return Answer("endpoint /models")
     tokens = q.live.context if q.live else None
     near = q.live or _as_hermes_matches(q.listing, q.model)
-    note = q.asked if tokens else q.listing.error or "it gives no window for this model"
-    return Answer("endpoint /models", tokens, near and near.assumed, note, measured=True)
+    note = "" if tokens else q.listing.error or "it gives no window for this model"
+    return Answer(
+        "endpoint /models", tokens, near and near.assumed, note, as_of=q.listing.at, measured=True
+    )
 
 
 def _as_hermes_matches(listing: Listing, model: str) -> LiveModel | None:
@@ -135,7 +132,9 @@ def _local_server(q: _Question) -> Answer:
         trained = (
             f"trained for {live.trained:,}" if live.trained not in (None, live.context) else ""
         )
-        return Answer(server, live.context, live.assumed, trained or q.asked, measured=True)
+        return Answer(
+            server, live.context, live.assumed, trained, as_of=q.listing.at, measured=True
+        )
     if q.vendor:
         return Answer(server, live.trained, live.assumed)
     return Answer(f"{server}: not loaded, at most", live.trained, live.assumed, guess=True)
@@ -147,7 +146,7 @@ def _vendor_list(q: _Question) -> Answer:
     source, live, reads = f"{q.profile.label}'s list", q.live, q.profile.lists_windows
     if live and live.context:
         assumed = live.input_cap or live.context if reads else None
-        return Answer(source, live.context, assumed, q.asked, measured=True)
+        return Answer(source, live.context, assumed, as_of=q.listing.at, measured=True)
     documented = q.profile.table_window(q.model)
     return Answer(
         f"{q.profile.label}'s usual" if documented else source,
@@ -170,10 +169,14 @@ def _models_dev(q: _Question) -> Answer:
     )
     reads = q.vendor and looked_up_as not in q.rules.uncatalogued_providers
     if found and found.context:
-        note = (
-            "suspect: its output limit is larger" if found.suspect else q.deck.catalog.description
+        note = "suspect: its output limit is larger" if found.suspect else ""
+        return Answer(
+            "models.dev",
+            found.context,
+            found.context if reads else None,
+            note,
+            as_of=q.deck.catalog.fetched_at,
         )
-        return Answer("models.dev", found.context, found.context if reads else None, note)
     fallback = _override(q, "_default") if q.vendor else None
     return fallback if fallback and fallback.tokens else Answer("models.dev")
 

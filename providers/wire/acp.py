@@ -127,7 +127,10 @@ def _prompt(call: Call) -> str:
     prompt = f"Write the assistant's next turn in this conversation.\n\n{transcript}"
     if functions := history.functions_of(call.request):
         example = '<tool_call>{"name": "NAME", "arguments": {}}</tool_call>'
-        prompt += f"\n\nTo use one of these tools, reply with {example}\n{msgspec.json.encode(functions).decode()}"
+        prompt += (
+            f"\n\nTo use one of these tools, reply with {example}\n"
+            f"{msgspec.json.encode(functions).decode()}"
+        )
     return prompt
 
 

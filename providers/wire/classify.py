@@ -33,7 +33,8 @@ _RULES: tuple[tuple[tuple[int, ...] | None, str, Kind], ...] = (
     ((401,), "", "auth"),
     (
         (400, 403, _STREAM),
-        r"api.key.(not valid|invalid)|(invalid|incorrect).api.key|unauthorized|authentication_error|no connected db",
+        r"api.key.(not valid|invalid)|(invalid|incorrect).api.key|unauthorized"
+        r"|authentication_error|no connected db",
         "auth",
     ),
     (
@@ -54,7 +55,8 @@ _RULES: tuple[tuple[tuple[int, ...] | None, str, Kind], ...] = (
     (
         _ANY,
         r"insufficient.(quota|balance|credit)|credit.balance|spend(ing)?.limit|usage_limit_exceeded"
-        r"|exceeded_current_quota|used all available credits|arrearage|key.limit|prepay|usage_not_included"
+        r"|exceeded_current_quota|used all available credits|arrearage|key.limit|prepay"
+        r"|usage_not_included"
         r"|plan does not include|free.?tier|specified (workspace )?api usage limits",
         "billing",
     ),
@@ -85,7 +87,8 @@ _RULES: tuple[tuple[tuple[int, ...] | None, str, Kind], ...] = (
     (_ANY, r"empty response", "server_error"),
     (
         (*_BAD_REQUEST, 404),
-        r"model_not_found|not_found_error|no endpoints found|(invalid|unknown) model|model.{0,80}(not found|not exist)",
+        r"model_not_found|not_found_error|no endpoints found|(invalid|unknown) model"
+        r"|model.{0,80}(not found|not exist)",
         "model_not_found",
     ),
     ((400,), r"failed_precondition", "forbidden"),

@@ -131,7 +131,8 @@ def as_transcript(messages: list[Json], longest_result: int = 4000) -> str:
     for message in messages:
         if text := text_of(message):
             lines.append(
-                f"[{message['role']}] {text[:longest_result] if message['role'] == 'tool' else text}"
+                f"[{message['role']}] "
+                f"{text[:longest_result] if message['role'] == 'tool' else text}"
             )
         lines += (
             f"[calls {name}] {msgspec.json.encode(arguments).decode()}"

@@ -24,7 +24,7 @@ _DRAIN_SECONDS = 0.1
 
 
 def protocol_for(route: Route, ollama_window: int | None = None) -> Any:
-    """A module with `build(call)`, `events(response)` and `read(events)`, or with `stream(call)`."""
+    """A module with `build(call)`, `events(response)` and `read(events)`, or `stream(call)`."""
     name = route.provider.profile.wire_for(route.base_url, route.api_mode, route.model)
     native = ollama_window and name == "chat_completions"
     return importlib.import_module(f".{'ollama' if native else name}", __package__)

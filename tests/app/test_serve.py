@@ -186,7 +186,10 @@ async def test_bad_requests_get_an_openai_shaped_error(http, upstream, headers, 
 async def test_an_oversized_request_is_refused_unread(server):
     reader, writer = await asyncio.open_connection("127.0.0.1", server.runtime.own_port)
     writer.write(
-        f"POST /v1/chat/completions HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer {server.token}\r\nContent-Length: {2**30}\r\n\r\n".encode()
+        (
+            "POST /v1/chat/completions HTTP/1.1\r\nHost: localhost\r\n"
+            f"Authorization: Bearer {server.token}\r\nContent-Length: {2**30}\r\n\r\n"
+        ).encode()
     )
     assert b" 413 " in await reader.readline()
     writer.close()
@@ -258,7 +261,11 @@ async def test_memory_stays_flat(http, upstream):
 def test_run_live_gives_a_command_the_endpoint_and_not_the_keys(home, upstream, monkeypatch):
     monkeypatch.setenv("GLM_API_KEY", key("shell"))
     home.use(upstream, "m1", key("a"))
-    script = "import openai, os; print(openai.OpenAI().chat.completions.create(model='x', messages=[{'role': 'user', 'content': 'hi'}]).model, 'sk-marked' in str(os.environ)); exit(7)"
+    script = (
+        "import openai, os; "
+        "print(openai.OpenAI().chat.completions.create(model='x', messages=[{'role': "
+        "'user', 'content': 'hi'}]).model, 'sk-marked' in str(os.environ)); exit(7)"
+    )
     with home.spawn("run", "--live", "--", sys.executable, "-c", script) as command:
         assert (command.communicate()[0], command.returncode) == ("m1 False\n", 7)
     assert not traffic.read(home.deck).running

@@ -8,7 +8,8 @@ PLUGIN = """
 from providers import register_provider
 from providers.base import ProviderProfile
 print("noise")
-register_provider(ProviderProfile(name={name!r}, base_url={url!r}, env_vars=("ACME_API_KEY",), aliases=("ac",), from_a_later_hermes=1))
+register_provider(ProviderProfile(name={name!r}, base_url={url!r},
+    env_vars=("ACME_API_KEY",), aliases=("ac",), from_a_later_hermes=1))
 """
 
 
@@ -82,7 +83,8 @@ def test_two_homes_share_nothing(home):
         )
         home.write(
             f"{root}plugins/model-providers/acme/__init__.py",
-            "import providers\nfrom .where import URL\nproviders.get_provider_profile('zai').base_url = URL\n",
+            "import providers\nfrom .where import URL\n"
+            "providers.get_provider_profile('zai').base_url = URL\n",
         )
     urls = [Deck(profile).registry.get("zai").base_url for profile in ("one", "two", "default")]
     assert urls == ["https://one.example", "https://two.example", "https://api.z.ai/api/paas/v4"]

@@ -14,7 +14,10 @@ MODES = ["chat_completions", "anthropic_messages", "codex_responses"]
 @pytest.fixture
 def llama_cpp(start):
     root = f"http://127.0.0.1:{(port := free_port())}"
-    options = f"--offline --no-ui -np 1 -c 65536 -n 12 -t 1 --alias fast --api-key {key('llama')} --port {port}"
+    options = (
+        f"--offline --no-ui -np 1 -c 65536 -n 12 -t 1 --alias fast --api-key {key('llama')} "
+        f"--port {port}"
+    )
     start(
         peer("llama/bin/llama-server"),
         "-m",

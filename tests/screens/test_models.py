@@ -54,9 +54,9 @@ async def test_the_panes_follow_the_cursor_and_the_files(home):
         home.pool("zai", {"source": "env:GLM_API_KEY"} | cooling(600))
         await ui.see("None ready until")
         await ui.press("f", then="★")
-        await ui.press("⎋hjj", then="Models · 1 of")
+        await ui.press("⎋hjj", then=" 1 of 6,")
         await ui.press("kkl.", then="hidden ones too")
-        await ui.press("/embedding", then="(embedding model)")
+        await ui.press("/embedding", then="8K  embedding model")
 
 
 async def test_the_mouse_sorts_chooses_and_changes_tabs(home):

@@ -11,7 +11,7 @@ from modeldeck.app.cli import cli
 from modeldeck.providers.deck import Deck
 from modeldeck.providers.switching.mcp_tools import fingerprint
 
-MODELDECK = [sys.executable, "-c", "from modeldeck.app.cli import main; main()"]
+MODELDECK = [sys.executable, "-c", "from modeldeck.app.main import main; main()"]
 
 
 class Home:

@@ -55,7 +55,7 @@ class OAuthServer:
         )
         server.register_endpoint(self._device_endpoint())
         server.register_grant(self._device_grant())
-        server.register_grant(self._code_grant(), [CodeChallenge(required=True)])
+        server.register_grant(self._code_grant(), [CodeChallenge()])
         server.register_grant(self._refresh_grant())
         routes = {
             "/device": lambda: server.create_endpoint_response("device_authorization"),

@@ -16,7 +16,8 @@ from hermes_cli.main import main
 run = run_agent.AIAgent.run_conversation
 def watched(agent, *args, **kwargs):
     compressor = agent.context_compressor
-    json.dump({"window": compressor.context_length, "threshold": compressor.threshold_tokens}, open(report, "w"))
+    json.dump({"window": compressor.context_length, "threshold": compressor.threshold_tokens},
+              open(report, "w"))
     return run(agent, *args, **kwargs)
 run_agent.AIAgent.run_conversation = watched
 report = sys.argv.pop()

@@ -49,9 +49,11 @@ def kill_secure_at(step):
     """Runs `keys secure`, and dies as it is about to replace its `step`th file."""
     script = f"""
 import itertools, os, sys
-from modeldeck.app.cli import main
+from modeldeck.app.main import main
 count = itertools.count(1)
-sys.addaudithook(lambda event, _: event == "os.rename" and next(count) == {step} and os.kill(os.getpid(), 9))
+sys.addaudithook(
+    lambda event, _: event == "os.rename" and next(count) == {step} and os.kill(os.getpid(), 9)
+)
 main()
 """
     return (

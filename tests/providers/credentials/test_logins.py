@@ -12,7 +12,8 @@ from support.upstream import Fail, Say
 PLUGIN = """
 from modeldeck.providers import ProviderProfile, register_provider
 from modeldeck.providers.profile import Login
-register_provider(ProviderProfile("acme", base_url="{api}", auth_type="oauth", login=Login("{url}/token", client_id="deck", {flow})))
+register_provider(ProviderProfile("acme", base_url="{api}", auth_type="oauth",
+    login=Login("{url}/token", client_id="deck", {flow})))
 """
 
 

@@ -132,7 +132,9 @@ def test_the_active_profile_beats_hermes_home_and_the_flag_beats_both(home):
         ({"hermes-agent/install-stamp.json": '{"baseVersion": "0.31.0"}'}, "0.31.0", "unchecked"),
         (
             {
-                "hermes-agent/install-stamp.json": '{"baseVersion": "0.22.2", "source": "git", "commit": "old"}'
+                "hermes-agent/install-stamp.json": (
+                    '{"baseVersion": "0.22.2", "source": "git", "commit": "old"}'
+                )
             },
             None,
             "no Hermes",

@@ -14,7 +14,10 @@ from support.catalogue import catalogue, row, use_catalogue
 from support.home import tools
 
 MCP_SERVER = str(ROOT / "tests/support/mcp_server.py")
-START = "# mine\nmodel:\n  default: claude-opus-5  # daily\n  provider: anthropic\nagent:\n  max_turns: 4\n"
+START = (
+    "# mine\nmodel:\n  default: claude-opus-5  # daily\n  provider: anthropic\nagent:\n"
+    "  max_turns: 4\n"
+)
 
 
 @pytest.fixture(autouse=True)
@@ -222,16 +225,20 @@ def test_usage_is_priced_on_both_models_and_the_chat_is_gauged(home):
     with sqlite3.connect(home.path / "state.db") as db:
         db.executescript(f"""
             PRAGMA journal_mode=WAL;
-            CREATE TABLE sessions (id, started_at, api_call_count, input_tokens, output_tokens, cache_read_tokens, cache_write_tokens, system_prompt);
+            CREATE TABLE sessions (id, started_at, api_call_count, input_tokens, output_tokens,
+                cache_read_tokens, cache_write_tokens, system_prompt);
             CREATE TABLE messages (session_id, content, tool_calls, active);
-            INSERT INTO sessions VALUES ('now', {time.time()}, 100, 1000000, 100000, 2000000, 0, ''), ('old', 1, 1, 9e9, 0, 0, 0, '');
+            INSERT INTO sessions VALUES
+                ('now', {time.time()}, 100, 1000000, 100000, 2000000, 0, ''),
+                ('old', 1, 1, 9e9, 0, 0, 0, '');
             INSERT INTO messages VALUES ('now', '{"x" * 4000}', NULL, 1);
         """)
     db.close()
     assert home.preview("glm-4.5")["compression"]["chat_tokens"] == 1000
     home.write(
         "logs/agent.log",
-        "INFO [now] agent: API call #9: model=m provider=p in=111993 out=7\nINFO [old] a: API call #1: model=m provider=p in=5 out=1\n",
+        "INFO [now] agent: API call #9: model=m provider=p in=111993 out=7\n"
+        "INFO [old] a: API call #1: model=m provider=p in=5 out=1\n",
     )
     before, plan = home.snapshot(), home.preview("glm-4.5")
     assert plan["cost"]["from"] == pytest.approx(5 + 2.5 + 2 * 0.5)

@@ -142,14 +142,16 @@ def test_the_provider_decides_what_a_spent_quota_means():
     [
         (
             said(
-                "This endpoint's maximum context length is 131,072 tokens. However, you requested 140000 (max_tokens 9)"
+                "This endpoint's maximum context length is 131,072 tokens. "
+                "However, you requested 140000 (max_tokens 9)"
             ),
             131_072,
         ),
         (said("prompt is too long: 210000 tokens > 200000 maximum"), 200_000),
         (
             said(
-                "The input token count (1200000) exceeds the maximum number of tokens allowed (1048576)."
+                "The input token count (1200000) exceeds the maximum number of tokens allowed "
+                "(1048576)."
             ),
             1_048_576,
         ),
