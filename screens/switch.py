@@ -303,12 +303,11 @@ def _comparison_rows(plan: Plan) -> list[list[Cell]]:
     if chat := plan.context.chat:
         window = plan.after.route.window.tokens
         bar = gauge(chat.tokens, plan.after.compression.threshold_tokens, window, 16)
-        size = f"{'~' * chat.estimated}{short_count(chat.tokens)} of {short_count(window)}"
         rows.append(
             [
                 Toned("Latest chat", "muted"),
-                size,
-                Toned(bar, "warn" if plan.compresses_chat else "good"),
+                f"{'~' * chat.estimated}{short_count(chat.tokens)} tokens",
+                Toned(f"{bar} {chat.tokens / window:.0%}", "warn" if plan.compresses_chat else "good"),
                 Toned(chat.source, "muted"),
             ]
         )
