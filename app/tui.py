@@ -174,6 +174,7 @@ class ModelDeck(App[None]):
             module = importlib.import_module(f"..screens.{name}", __package__)
             tab = partial(getattr(module, f"{name.capitalize()}Tab"), self.workspace)
             self.add_mode(name, tab)  # pyright: ignore[reportUnknownMemberType]
+        self.clear_notifications()
         self.switch_mode(name)
 
     def action_help(self) -> None:

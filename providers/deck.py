@@ -157,7 +157,15 @@ class Deck:
         return [
             *self.config.findings,
             *self.env.findings,
-            *([Finding("error", str(self.auth.error))] if self.auth.error else []),
+            *(
+                [
+                    Finding(
+                        "error", str(self.auth.error), "mend it, or move it aside to start afresh"
+                    )
+                ]
+                if self.auth.error
+                else []
+            ),
             *(
                 Finding("warning", f"Plugin {name} was skipped: {cause}")
                 for name, cause in problems

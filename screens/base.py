@@ -126,7 +126,7 @@ def _route_wordings(deck: Deck) -> list[list[Cell]]:
 
 
 class Dialog(ModalScreen[Result | None]):
-    BINDINGS = [Binding("escape", "cancel", "Cancel", id="dialog.cancel")]
+    BINDINGS = [Binding("escape,ctrl+c", "cancel", "Cancel", id="dialog.cancel")]
 
     def __init__(self, title: str, size: str = "") -> None:
         super().__init__()

@@ -51,7 +51,7 @@ class ChatTab(Tab):
     TAB = "chat"
     AUTO_FOCUS = "Input"
     BINDINGS = [
-        Binding("escape", "stop", "Stop the reply", id="chat.stop"),
+        Binding("escape,ctrl+c", "stop", "Stop the reply", id="chat.stop"),
         Binding("escape", "leave", "Leave the box", id="chat.leave"),
         Binding("i,enter,slash", "write", "Write", id="chat.write"),
     ]
@@ -157,7 +157,8 @@ class ChatTab(Tab):
                 else "✗ Stopped. This turn is not kept.",
                 "bad",
             )
-            self.prompt.value = self.prompt.value or text.replace("\n", "␤")
+            if not self.prompt.value:
+                self.prompt.insert_text_at_cursor(text.replace("\n", "␤"))
         finally:
             self._replying = None
 

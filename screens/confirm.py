@@ -19,7 +19,7 @@ SCROLL_KEYS = [
 
 
 class Notice(Dialog[bool]):
-    BINDINGS = [Binding("escape,enter,q", "cancel", "Close", id="notice.close"), *SCROLL_KEYS]
+    BINDINGS = [Binding("escape,enter,q", "cancel", "Close", id="dialog.cancel"), *SCROLL_KEYS]
 
     def __init__(self, title: str, rows: Sequence[Sequence[Cell]], size: str = "") -> None:
         super().__init__(title, size)

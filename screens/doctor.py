@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import os
+
 from textual import on
 from textual.app import ComposeResult
 from textual.binding import Binding
@@ -54,9 +56,10 @@ class DoctorTab(Tab):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
+        home = f"{self.deck.home.path}{os.sep}"
         columns: list[Column[Finding]] = [
             Column("", lambda finding: _MARKS[finding.level], 10),
-            Column("", lambda finding: finding.message, 20, grow=1),
+            Column("", lambda finding: finding.message.removeprefix(home), 20, grow=1),
             Column("", lambda finding: Toned("⏎ fix" * finding.fixable, "good"), 5),
         ]
         self.table = LineTable[Finding](columns, id="findings", empty="✓ Nothing is wrong.")

@@ -13,6 +13,7 @@ from ..providers.directory import CUSTOM, Provider
 from ..providers.errors import DeckError
 from ..providers.route import Choice
 from ..providers.switching.resolve import global_choice
+from ..providers.text import slug
 from ..widgets.line_table import LineTable
 from ..widgets.model_browser import ModelBrowser
 from ..widgets.model_detail import model_rows, pool_rows
@@ -234,6 +235,8 @@ class ModelsTab(Tab):
         if values and await ask(
             self, ChangeDialog(self.workspace, lambda deck: save_endpoint(deck, *values))
         ):
+            self.workspace.sync()
+            self.providers.go_to_name(slug(values[0]))
             self.update_lists(asked=False)
 
     def action_refresh_lists(self) -> None:

@@ -109,9 +109,7 @@ class RoutingTab(Tab):
             Column(" Keys", self._health, 12, grow=1),
             Column("", lambda s: Toned(s.auto or s.route.api_mode, "muted"), 28, needs=135),
         ]
-        self.table = LineTable[Slot](
-            columns, id="slots", empty="No model is chosen yet. Press Enter to pick the main one."
-        )
+        self.table = LineTable[Slot](columns, id="slots")
         self.table.border_title = "Routing"
         self.rehearsal = Sheet(id="rehearsal", classes="pane", gap=1)
         self.rehearsal.border_title = "Rehearsal: what Hermes would do (nothing is sent)"
@@ -134,6 +132,9 @@ class RoutingTab(Tab):
         )
 
     def fill(self) -> None:
+        self.table.empty = str(
+            self.deck.config.error or "No model is chosen yet. Press Enter to pick the main one."
+        )
         self.table.show(
             slots.all_slots(self.deck),
             lambda slot: (slot.kind, slot.route.name if slot.kind == "fallback" else slot.name),

@@ -307,7 +307,9 @@ def _comparison_rows(plan: Plan) -> list[list[Cell]]:
             [
                 Toned("Latest chat", "muted"),
                 f"{'~' * chat.estimated}{short_count(chat.tokens)} tokens",
-                Toned(f"{bar} {chat.tokens / window:.0%}", "warn" if plan.compresses_chat else "good"),
+                Toned(
+                    f"{bar} {chat.tokens / window:.0%}", "warn" if plan.compresses_chat else "good"
+                ),
                 Toned(chat.source, "muted"),
             ]
         )

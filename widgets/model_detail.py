@@ -104,6 +104,11 @@ def _without_keys(deck: Deck, provider: Provider) -> str:
         return provider.profile.ambient_auth(deck.around) or "No key needed."
     if provider.takes_keys:
         link = provider.profile.signup_url
-        return "No key. Press a to add one." + (f"\n{urls.display(link)}" if link else "")
+        lines = (
+            "No key. a adds one.",
+            "" if deck.pools.ready else "e adds your server.",
+            link and urls.display(link),
+        )
+        return "\n".join(filter(None, lines))
     signs_in = provider.profile.hermes_login or provider.profile.login
     return "Not signed in. Press a to sign in." if signs_in else provider.profile.description

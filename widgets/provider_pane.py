@@ -41,6 +41,9 @@ class ProviderPane(LineTable[Group]):
     def fill(self, deck: Deck, preferences: Preferences) -> None:
         self.show([*_groups(deck, preferences), *_providers(deck)], lambda group: group.name)
 
+    def go_to_name(self, name: str) -> None:
+        self.go_to(next((at for at, group in enumerate(self.rows) if group.name == name), 0))
+
 
 def _size(number: int) -> Cell:
     return Toned(f"{number:,}" if number < 10_000 else f"{number // 1000}K", "muted")

@@ -56,6 +56,18 @@ class _LazyGroup(click.Group):
             importlib.import_module(f".{_COMMANDS[cmd_name]}", __package__), f"{cmd_name}_command"
         )
 
+    def resolve_command(
+        self, ctx: click.Context, args: list[str]
+    ) -> tuple[str | None, click.Command | None, list[str]]:
+        if args[0] not in _COMMANDS and not ctx.resilient_parsing:
+            from difflib import get_close_matches
+
+            hint = "".join(
+                f" Did you mean {near}?" for near in get_close_matches(args[0], _COMMANDS, 1)
+            )
+            ctx.fail(f"No such command {args[0]!r}.{hint}")
+        return super().resolve_command(ctx, args)
+
     def invoke(self, ctx: click.Context) -> object:
         try:
             return super().invoke(ctx)

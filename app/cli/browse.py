@@ -90,6 +90,8 @@ def models_command(query: tuple[str, ...], everything: bool, refresh: bool, as_j
         probe_configured(deck, again=True)
         deck = refreshed(deck)
     rows = deck.shelf.search(parsed, hidden=everything)
+    for name in () if rows else parsed.providers:
+        deck.directory.require(name)
     report_findings(deck)
     if deck.catalog.problem:
         complain(f"Warning: {deck.catalog.problem}; using {deck.catalog.description}.")

@@ -153,8 +153,8 @@ def preview_and_commit(make: Callable[[Deck], Change], yes: bool, dry_run: bool 
 
     def attempt(deck: Deck) -> None:
         change = make(deck)
-        print_change(change)
         refuse_if_blocked(change)
+        print_change(change)
         if change.empty:
             say("Nothing to change.")
         elif not dry_run:

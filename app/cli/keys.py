@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 from typing import TYPE_CHECKING, Literal
 
@@ -44,7 +45,18 @@ def _one_key(provider_name: str, reference: str) -> tuple[Deck, Provider, Creden
     return deck, provider, find_key(deck, provider, reference)
 
 
-@click.group("keys", cls=Group)
+class _KeysGroup(Group):
+    def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
+        """Stops before a usage error can repeat a key that was typed as an argument."""
+        if "login" not in args and any(re.search(r"(?=[^\W_]*\d)[^\W_]{20}", a) for a in args):
+            raise click.UsageError(
+                "That looks like a key, and your shell's history now has it. "
+                "Run `modeldeck keys add PROVIDER`, and paste the key at the prompt."
+            )
+        return super().parse_args(ctx, args)
+
+
+@click.group("keys", cls=_KeysGroup)
 def keys_command() -> None:
     """Manage credential pools, the keyring and logins.
 

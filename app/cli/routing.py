@@ -32,7 +32,10 @@ from .common import (
 )
 
 
-def _print_slots(found: list[Slot], as_json: bool) -> None:
+def _print_slots(deck: Deck, found: list[Slot], as_json: bool) -> None:
+    if deck.config.error:
+        raise deck.config.error
+    report_findings(deck)
     if as_json:
         return print_json(
             [
@@ -83,8 +86,7 @@ def fallback_command() -> None:
 def list_fallbacks(as_json: bool) -> None:
     """List the chain in order."""
     deck = open_deck()
-    _print_slots(slots.fallbacks(deck), as_json)
-    report_findings(deck)
+    _print_slots(deck, slots.fallbacks(deck), as_json)
 
 
 @fallback_command.command("add")
@@ -154,8 +156,7 @@ def routing_command() -> None:
 def list_routing(as_json: bool) -> None:
     """List them all, with "auto" resolved."""
     deck = open_deck()
-    _print_slots(slots.all_slots(deck), as_json)
-    report_findings(deck)
+    _print_slots(deck, slots.all_slots(deck), as_json)
 
 
 @routing_command.command("task")

@@ -35,10 +35,13 @@ from .common import (
 def _image_part(path: Path) -> Json:
     from ...providers import files
 
+    kind = mimetypes.guess_type(path)[0] or ""
+    if not kind.startswith("image/"):
+        raise DeckError(f"{path} is not named as an image, such as .png or .jpg.")
     data = base64.b64encode(files.read_bytes(path, net.REPLY_LIMIT // 2) or b"").decode()
     return {
         "type": "image_url",
-        "image_url": {"url": f"data:{mimetypes.guess_type(path)[0] or 'image/png'};base64,{data}"},
+        "image_url": {"url": f"data:{kind};base64,{data}"},
     }
 
 
@@ -65,10 +68,14 @@ def ask_command(
     from ...providers.session.runtime import Runtime
 
     words = prompt or (() if sys.stdin.isatty() else ("-",))
-    text = " ".join(sys.stdin.read(net.REPLY_LIMIT + 1) if word == "-" else word for word in words)
+    try:
+        text = " ".join(sys.stdin.read(net.REPLY_LIMIT + 1) if w == "-" else w for w in words)
+        size = len((system + text).encode())
+    except UnicodeError:
+        raise DeckError("The prompt is not UTF-8 text.") from None
     if not text.strip():
         raise click.UsageError("Give a prompt, as an argument or on standard input.")
-    if len(text) > net.REPLY_LIMIT:
+    if size > net.REPLY_LIMIT:
         raise DeckError("The prompt is larger than the limit of 64 MB.")
     printed = False
 

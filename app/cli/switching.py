@@ -178,7 +178,7 @@ def history_command(as_json: bool) -> None:
             (time.strftime("%Y-%m-%d %H:%M", time.localtime(e.at)), e.title) for e in entries
         )
     else:
-        say("Nothing has been changed in this home yet.")
+        say("Nothing to undo. Changes to keys are not kept here.")
 
 
 @click.group("session", cls=Group)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Literal
 
 from .. import urls
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 Store = Literal["keyring", "file"]
 _LONGEST_KEY = 8192
+_ASSIGNMENT = re.compile(r"(?i)^(export\s+)?\w*(api_?key|_key|_token)(_\d+)?\s*[=:]\s*(?=[^=])")
 
 
 def find_key(deck: Deck, provider: Provider, reference: str) -> Credential:
@@ -41,7 +43,7 @@ def find_key(deck: Deck, provider: Provider, reference: str) -> Credential:
 
 
 def checked_key(deck: Deck, provider: Provider, pasted: str) -> Secret:
-    text = clean_key(pasted)
+    text = clean_key(_ASSIGNMENT.sub("", clean_key(pasted)))
     if re.search(r"…|\.\.\.|\*\*|•", text):
         raise DeckError("That is a masked key. Paste the whole one.")
     if len(text) > _LONGEST_KEY or not re.fullmatch(r"[!-~]*", text):
@@ -88,7 +90,9 @@ def add(
             raise deck.auth.error
         secret = checked_key(deck, provider, pasted)
         url = key_address(deck, provider, secret.reveal())
-        label = _checked_label(label) if label.strip() else _free_label(deck, provider)
+        label = _checked_label(
+            label.strip() or _free_label(deck, provider), deck.pools.keys(provider)
+        )
         row = rows.new_row(os.urandom(3).hex(), label, "manual", url) | {
             "access_token": secret.reveal()
         }
@@ -156,10 +160,12 @@ def _insert(deck: Deck, provider: Provider, row: Json, secret: Secret) -> None:
     reverts.expect(deck, provider.pool, "order", row["id"], None)
 
 
-def _checked_label(label: str) -> str:
+def _checked_label(label: str, others: Iterable[Credential]) -> str:
     label = label.strip()
     if not label or len(label) > 80 or not label.isprintable():
         raise DeckError("A label is 1 to 80 printable characters.")
+    if any(key.label == label for key in others):
+        raise DeckError(f"Another key is called {label} already.")
     return label
 
 
@@ -171,7 +177,8 @@ def _free_label(deck: Deck, provider: Provider) -> str:
 
 
 def rename(deck: Deck, key: Credential, label: str) -> None:
-    label = _checked_label(label)
+    pool = deck.pools.keys(deck.directory.require(key.provider))
+    label = _checked_label(label, (other for other in pool if other.id != key.id))
     with rows.editing_row(deck, key) as row:
         row["label"] = label
     reverts.expect(deck, key.pool, "label", key.id, label)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import io
 import os
+import re
 from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
@@ -110,6 +111,26 @@ def write(
     edited += "".join(waiting.values())
     if edited != text:
         files.write_atomic(path, edited.encode(), holds_key=True)
+
+
+def lift_comment(path: Path, name: str) -> None:
+    """Move the comment that trails this variable to a line of its own above it."""
+    text = files.read_text(path, LIMIT) or ""
+    newline = "\r\n" if "\r\n" in text else "\n"
+    edited = BOM if text.startswith(BOM) else ""
+    for line in _bindings(text):
+        written = line.original.string
+        if line.key == name and (comment := trailing_comment(line)):
+            start = len(_blank_lines_before(line))
+            setting = written[start : comment.start()] + written[comment.end() :]
+            written = written[:start] + comment[1] + newline + setting
+        edited += written
+    files.write_atomic(path, edited.encode(), holds_key=True)
+
+
+def trailing_comment(line: Binding) -> re.Match[str] | None:
+    inside_the_value = "#" in (line.value or "")
+    return None if inside_the_value else re.search(r"[ \t]+(#[^\r\n]*)", line.original.string)
 
 
 def _quoted(value: str) -> str:

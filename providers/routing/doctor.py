@@ -30,6 +30,7 @@ if TYPE_CHECKING:
     from ..deck import Deck
 
 _STALE_CATALOGUE_SECONDS = 7 * 86_400
+_MAPPINGS = ("providers", "auxiliary", "delegation", "model_aliases", "mcp_servers")
 _LEVELS = ("error", "warning", "note")
 
 
@@ -61,7 +62,7 @@ def examine(deck: Deck) -> list[Finding]:
 def plan_fix(deck: Deck, findings: list[Finding]) -> Change:
     edits = [edit for finding in findings for edit in finding.edits]
     others = [
-        f"Also, outside config.yaml: {finding.fix}." for finding in findings if finding.repair
+        f"Also, and not covered by undo: {finding.fix}." for finding in findings if finding.repair
     ]
     return draft(deck, "doctor's fix", edits, warnings=others)
 
@@ -118,6 +119,14 @@ def _misread_values(deck: Deck) -> Iterator[Finding]:
             "write false",
             ((path, False),),
         )
+    misshapen = {name: "a mapping" for name in _MAPPINGS if not as_dict(config.get(name))}
+    if is_list(config.get("model")):
+        misshapen["model"] = "a mapping"
+    if isinstance(config.get("fallback_providers"), str):
+        misshapen["fallback_providers"] = "a list"
+    for name, shape in misshapen.items():
+        if config.get(name):
+            yield Finding("error", f"{name} is not {shape}, so it is not used", f"make it {shape}")
     if as_dict(config.get("custom_providers")):
         yield Finding(
             "error",
@@ -325,7 +334,7 @@ def _catalogue(deck: Deck) -> Iterator[Finding]:
         yield Finding(
             "note",
             f"The catalogue is stale: {catalog.description}",
-            "refresh it",
+            "refresh the catalogue" if deck.catalogs.due else "run `modeldeck models --refresh`",
             repair=refresh if deck.catalogs.due else None,
         )
     if deck.hermes.present and ("unchecked" in deck.hermes.basis or deck.hermes.version is None):

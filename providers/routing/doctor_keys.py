@@ -14,7 +14,6 @@ from ..directory import Provider
 from ..errors import FileError
 from ..findings import Finding
 from ..home import auth, env
-from ..secrets import clean_key
 from ..shapes import Json, as_dict, as_list
 from ..text import plural
 from .slots import Slot
@@ -51,7 +50,7 @@ def examine(deck: Deck, used: list[Slot]) -> Iterator[Finding]:
             yield Finding(
                 "warning",
                 f"{path} holds keys, and others can read it",
-                "make it private (0600)",
+                f"make {path.name} private (0600)",
                 repair=partial(path.chmod, 0o600),
             )
     if KEYRING in stores and not bridge.is_current(deck):
@@ -62,12 +61,14 @@ def examine(deck: Deck, used: list[Slot]) -> Iterator[Finding]:
         yield Finding(
             "error" if deck.hermes.present else "note",
             message,
-            "install it",
+            "install the bridge",
             repair=lambda: bridge.install(deck.reread()),
         )
     if plain := len({key.fingerprint for _, key in keys if key.store in (CONFIG, DOTENV, FILE)}):
         yield Finding(
-            "note", f"{plural(plain, 'key')} in plain files", "run `modeldeck keys secure`"
+            "note",
+            f"{plural(plain, 'key')} in plain files",
+            "where there is an OS keyring, run `modeldeck keys secure`",
         )
     yield from (Finding("warning", message.rstrip(".")) for message in reverts.noticed(deck))
     yield from _shared_refresh_tokens(deck)
@@ -94,17 +95,16 @@ def _key(deck: Deck, provider: Provider, key: Credential) -> Iterator[Finding]:
             repair=lambda: manage.reset(deck.reread(), provider, key),
         )
     line = deck.env.lines.get(key.variable) if key.store == DOTENV else None
-    if line and ("${" in (line.value or "") or " #" in line.original.string.strip()):
-        bare = {key.variable: clean_key(deck.env.values[key.variable])}
-        message = (
-            f"{key.variable} in .env has a trailing comment or a ${{reference}}, "
-            "on which Hermes's two readers disagree"
-        )
+    disputed = "on which Hermes's two readers disagree"
+    if line and "${" in (line.value or ""):
+        message = f"{key.variable} in .env holds a ${{reference}}, {disputed}"
+        yield Finding("warning", message, "write the key itself there")
+    if line and env.trailing_comment(line):
         yield Finding(
             "warning",
-            message,
-            f"rewrite {key.variable} bare",
-            repair=partial(env.write, deck.home.env, bare),
+            f"{key.variable} in .env has a trailing comment, {disputed}",
+            f"move the comment above {key.variable} in .env",
+            repair=partial(env.lift_comment, deck.home.env, key.variable),
         )
 
 

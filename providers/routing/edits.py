@@ -99,9 +99,9 @@ def assign(deck: Deck, kind: slots.Kind, name: str, path: KeyPath, choice: Choic
         blockers.append("A MoA member cannot itself be MoA.")
     if kind == "fallback":
         main = global_route(deck)
-        taken = [s.route for s in slots.fallbacks(deck) if s.path != path] + (
-            [main] if main else []
-        )
+        if main and route.same_place(main):
+            blockers.append(f"{route.name} is the main model, so it cannot stand in for it.")
+        taken = [s.route for s in slots.fallbacks(deck) if s.path != path]
         blockers += [f"{route.name} is already in the chain."] * any(
             route.same_place(other) for other in taken
         )

@@ -100,7 +100,8 @@ class Attempts:
     def _no_key(self) -> ProviderError:
         back = self._runtime.rotation.back_at(self._route.keys, self._route.model)
         resting = (
-            f"{self._route.provider.name} has no key ready until {clock_time(back)}."
+            f"{self._route.provider.name} has no key ready until {clock_time(back)}. "
+            "`modeldeck keys reset` ends a cooldown."
             if back
             else ""
         )
@@ -152,7 +153,7 @@ class Attempts:
                 await self._runtime.transport.rebuild(self._exchange.route or self._route)
             elif step == "retry" and await self._wait(error, key):
                 return key
-            elif step == "bench" and key:
+            elif step == "bench" and key and self._exchange.rests_keys:
                 self._bench(error, key)
             elif step == "rotate" and key:
                 self._given_up.add(identity(key))

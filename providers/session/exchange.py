@@ -40,8 +40,10 @@ class Exchange:
         on_hop: Callable[[Hop], object] | None = None,
         on_restart: Callable[[], object] | None = None,
         approve: Approve | None = None,
+        rests_keys: bool = True,
     ) -> None:
         self.on_hop, self.on_restart, self.approve = on_hop, on_restart, approve
+        self.rests_keys = rests_keys
         self.route: Route | None = None
         self.key_label = ""
         self.issuer = ""

@@ -152,6 +152,10 @@ class Runtime:
                             time.monotonic() + self.policy.route_rest_seconds
                         )
                     failure = error
+                    if error.kind == "model_not_found":
+                        failure = ProviderError(
+                            error.kind, f"{candidate.name}: {error}", status=error.status
+                        )
             assert failure
             raise failure
         finally:

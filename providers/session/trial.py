@@ -45,6 +45,7 @@ async def try_route(runtime: Runtime, route: Route) -> list[Step]:
         offered = {"tools": [{"type": "function", "function": _TOOL}]} if tools else {}
         return await runtime.complete(
             {"messages": list(messages), "max_tokens": _MAX_TOKENS, **offered},
+            Exchange(rests_keys=False),  # a failed trial must not lock out the model in use
             route=route,
             fallback=False,
         )

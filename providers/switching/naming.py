@@ -214,7 +214,8 @@ def _elsewhere(deck: Deck, name: str, current: Provider | None) -> Choice:
 
 def _unheard_of(deck: Deck, name: str, current: Provider | None, ready: list[Provider]) -> Choice:
     makers = [p for p in deck.directory.own.values() if makes(p, name) and not p.profile.retired]
-    nearby = [*([current] if current else []), *ready, *makers]
+    vendors = [p for p in deck.directory.own.values() if p.profile.families]
+    nearby = [*([current] if current else []), *ready, *(makers or vendors)]
     _refuse_near_miss(name, [model for p in nearby for model in deck.shelf.models(p)], current)
     stays = current and (
         not current.catalog_id or current.profile.aggregator or makes(current, name)

@@ -59,7 +59,9 @@ def current_route(deck: Deck) -> Route | None:
 def required_route(deck: Deck) -> Route:
     if route := current_route(deck):
         return route
-    raise deck.config.error or DeckError("No model is chosen yet. Run `modeldeck switch MODEL`.")
+    raise deck.config.error or DeckError(
+        "No model is chosen yet. Pick one in the app, or with `modeldeck switch MODEL`."
+    )
 
 
 def resolve(deck: Deck, choice: Choice, *, as_hermes: bool = False) -> Route:

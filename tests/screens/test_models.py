@@ -182,3 +182,17 @@ async def test_quitting_does_not_wait_for_a_hung_endpoint(home, upstream):
         await ui.until(lambda: upstream.seen)
         await ui.pilot.press("q")
     assert ui.app.return_code == 0
+
+
+async def test_a_first_run_with_a_server_of_your_own(home, serve):
+    home.config.unlink()
+    home.variables()
+    server = serve({"own": 100_000})
+    async with driving((80, 24)) as ui:
+        await ui.see("e adds your server")
+        await ui.press(f"elab⇥{server.url}⏎", then="+providers:")
+        await ui.press("⏎", then=" 1 of 6,")
+        await ui.press("⏎", then="100,000")
+        await ui.settle()
+        await ui.press("⏎", then="session ")
+        await ui.press("4hi⏎", then="hello there")

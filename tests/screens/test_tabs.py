@@ -156,3 +156,17 @@ async def test_serving_from_the_app(home, upstream, monkeypatch):
         )
         await ui.until(lambda: ui.app.screen.table.rows)
     assert not traffic.read(home.deck).running
+
+
+async def test_ctrl_c_stops_a_reply_or_a_dialog_before_it_quits(home, upstream):
+    home.use(upstream, "m1", key("a"))
+    upstream.script = [Say(["word "] * 500, pause=0.1)]
+    async with driving() as ui:
+        await ui.press("4hi⏎", then="word")
+        await ui.pilot.press("ctrl+c")
+        await ui.see("Stopped.")
+        await ui.press("!", then="hi!")
+        await ui.press("⎋1e", then="list its models")
+        await ui.pilot.press("ctrl+c")
+        await ui.see("favourite")
+        assert ui.app.is_running

@@ -43,7 +43,7 @@ def test_a_chain_is_built_reordered_and_undone(home):
     ("command", "reason"),
     [
         ("fallback add openai/gpt-4 --provider openrouter", "Hermes needs 64,000"),
-        ("fallback add glm-5", "already in the chain"),
+        ("fallback add glm-5", "is the main model"),
         ("fallback add deepseek-v4-pro --provider deepseek", "has no key"),
         ("fallback remove 1", "no fallback 1"),
         ("routing task vision glm-5", "cannot see images"),
