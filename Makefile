@@ -20,7 +20,7 @@ lint: .venv/.dev
 
 bench: .venv/.dev
 	tests/real/install-peers hermes llm litellm
-	tests/real/offline $(BIN)/python benchmarks/run.py $(ROWS)
+	tests/real/offline env FROM=$(FROM) $(BIN)/python benchmarks/run.py $(ROWS)
 
 screenshots: .venv/.dev
 	$(BIN)/python docs/screenshots.py

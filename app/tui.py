@@ -105,8 +105,10 @@ class ModelDeck(App[None]):
         self._opened = {ModelsTab.TAB}
         self.animation_level = "none"
         self.register_theme(_THEME)
-        saved = preferences.read(deck).theme
-        self.theme = saved if saved in self.available_themes else _THEME.name
+        theme = self.available_themes.get(preferences.read(deck).theme, _THEME)
+        if theme.dark:  # as Textual's default is, so the CSS need not be parsed a second time
+            self.set_reactive(App.theme, theme.name)
+        self.theme = theme.name
         self._models = ModelsTab(self.workspace)
         self.add_mode(ModelsTab.TAB, lambda: self._models)  # pyright: ignore[reportUnknownMemberType]
 

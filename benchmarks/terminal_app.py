@@ -1,6 +1,8 @@
 """The app: launch, keystroke, dialog, memory, the other screens and idling."""
 
 import itertools
+import os
+import shutil
 import statistics
 import sys
 import time
@@ -10,7 +12,7 @@ from homes import HERMES, MODELDECK, enter_home, write_catalogue
 from measuring import Terminal, cpu_seconds, medians, megabytes, report
 
 STOCK = (sys.executable, Path(__file__).with_name("stock_textual.py"))
-FILLED, HERMES_MENU, FRAME = "claude-haiku-5-5", "OpenRouter", 1 / 60
+FILLED, HERMES_MENU, FRAME = "▸", "OpenRouter", 1 / 60
 
 
 def launch(*arguments, until):
@@ -57,12 +59,20 @@ def against_peers():
     yield report("Keystroke to repaint", keystroke, "DataTable refill", refill, must=1 / 30)
     yield report("Keystroke to repaint", keystroke, "one 60 Hz frame", FRAME, goal=1)
     yield report("Enter to a filled dialog", dialog, "launch", ours, must=1 / 3)
-    write_catalogue(home / "models_dev_cache.json")  # as Hermes has once it has been online
+    yield peak_memory(memory, home / "models_dev_cache.json")
+
+
+def peak_memory(ours, hermes_cache):
+    """Hermes loads models.dev's whole file, so the ratio counts only with the real one."""
+    if published := os.environ.get("FROM"):
+        shutil.copy(published, hermes_cache)
+        peer, bounds = "hermes model", (2 / 3, 1 / 2)
+    else:
+        write_catalogue(hermes_cache)
+        peer, bounds = "hermes, smaller file", (None, None)
     with Terminal(HERMES, "model") as menu:
         menu.until(HERMES_MENU)
-        yield report(
-            "Peak memory", memory, "hermes model", megabytes(menu.process.pid), 2 / 3, 1 / 2, "MB"
-        )
+        return report("Peak memory", ours, peer, megabytes(menu.process.pid), *bounds, "MB")
 
 
 def every_screen():

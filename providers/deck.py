@@ -6,6 +6,7 @@ import copy
 import os
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from . import discovery, files
 from .catalog.live import Listings
@@ -25,6 +26,9 @@ from .route import Session
 from .shapes import as_count, as_dict
 from .state import own_folders, short_hash
 
+if TYPE_CHECKING:
+    from .catalog.query import ModelIndex
+
 # Plugins run once, and Hermes is not reinstalled while we look.
 _LASTING = (
     "home",
@@ -33,6 +37,7 @@ _LASTING = (
     "own",
     "catalogs",
     "listings",
+    "_latest_indexes",
     "_plugins",
     "_watched",
     "registry",
@@ -48,6 +53,7 @@ class Deck:
         self.state = self.own.sub("homes").sub(short_hash(self.home.path.resolve()))
         self.catalogs = CatalogStore(self.cache, self.home.path / "models_dev_cache.json")
         self.listings = Listings(self.cache)
+        self._latest_indexes: dict[bool, ModelIndex] = {}
         self._plugins = plugins
         home, state = self.home, self.state
         self._watched: list[Path] = [home.config, home.env, home.auth, home.root / "auth.json"]
@@ -113,7 +119,7 @@ class Deck:
 
     @cached_property
     def shelf(self) -> Shelf:
-        return Shelf(self)
+        return Shelf(self, self._latest_indexes)
 
     @cached_property
     def pools(self) -> Pools:

@@ -5,6 +5,7 @@ from __future__ import annotations
 import os
 import re
 import sys
+import threading
 import time
 from collections.abc import Mapping
 from functools import cache
@@ -26,6 +27,8 @@ USER_AGENT = f"modeldeck/{VERSION}"
 REPLY_LIMIT = 64 * MEGABYTE
 
 Trust = bool | str  # verify certificates, do not, or verify against this CA file
+
+_loading_certificates = threading.Lock()
 
 
 class Reply(NamedTuple):
@@ -83,8 +86,10 @@ def _connection_options(url: str, trust: Trust) -> dict[str, Any]:
     scheme = url.partition(":")[0].lower()
     direct = urls.is_loopback(url) or proxy_bypass(urls.host(url))
     proxy = None if direct else getproxies().get(scheme) or getproxies().get("all")
+    with _loading_certificates:  # or each of a dozen threads would load its own copy
+        tls = _tls(trust if scheme == "https" else False)
     return {
-        "verify": _tls(trust if scheme == "https" else False),
+        "verify": tls,
         "proxy": proxy and (proxy if "://" in proxy else f"http://{proxy}"),
     }
 

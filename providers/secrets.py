@@ -10,7 +10,8 @@ _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200c\u200d\u2060\ufeff"))
 # Shorter values, such as the "ollama" that local servers are given, occur in ordinary text.
 _SHORTEST_REDACTED = 10
 
-_seen: dict[str, str] = {}
+# Each key's mask, grouped by how keys begin, so that a text is not searched once for every key.
+_seen: dict[str, dict[str, str]] = {}
 
 
 class Secret:
@@ -21,7 +22,7 @@ class Secret:
     def __init__(self, value: str) -> None:
         self._value = value
         if len(value) >= _SHORTEST_REDACTED:
-            _seen[value] = self.masked
+            _seen.setdefault(value[:4], {})[value] = self.masked
 
     def reveal(self) -> str:
         return self._value
@@ -48,9 +49,12 @@ class Secret:
 
 def redact(text: str) -> str:
     if len(text) >= _SHORTEST_REDACTED:
+        found = [
+            v for start in list(_seen) if start in text for v in list(_seen[start]) if v in text
+        ]
         # Longest first, so that a key which starts with another is masked whole.
-        for value in sorted((v for v in list(_seen) if v in text), key=len, reverse=True):
-            text = text.replace(value, _seen[value])
+        for value in sorted(found, key=len, reverse=True):
+            text = text.replace(value, _seen[value[:4]][value])
     return text
 
 
@@ -58,7 +62,7 @@ class StreamRedactor:
     """Redacts text that arrives in pieces, holding back what may be the start of a key."""
 
     def __init__(self) -> None:
-        self._keys = sorted(_seen)
+        self._keys = sorted(key for group in list(_seen.values()) for key in list(group))
         self._starts = {key[0] for key in self._keys}
         self._held = ""
 

@@ -24,6 +24,8 @@ Result = TypeVar("Result")
 Owner = TypeVar("Owner", bound=DOMNode)
 Arguments = ParamSpec("Arguments")
 
+_WIDTHS = [(0, "-narrow"), (100, "-medium"), (140, "-wide"), (180, "-huge")]
+_HEIGHTS = [(0, "-short"), (32, "-high")]
 HELP = Binding(
     "question_mark,f1", "app.help", "Help", id="app.help", tooltip="List the keys that work here"
 )
@@ -67,8 +69,7 @@ Work = Callable[[Callable[[str], None]], Awaitable[Result]]
 
 class Tab(Screen[None]):
     TAB = ""
-    HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (100, "-medium"), (140, "-wide"), (180, "-huge")]
-    VERTICAL_BREAKPOINTS = [(0, "-short"), (32, "-high")]
+    HORIZONTAL_BREAKPOINTS, VERTICAL_BREAKPOINTS = _WIDTHS, _HEIGHTS
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
@@ -81,6 +82,9 @@ class Tab(Screen[None]):
         return self.workspace.deck
 
     def compose(self) -> ComposeResult:
+        # Textual applies breakpoints only after a first frame, drawn in the wrong layout.
+        for room, steps in zip(app_of(self).size, (_WIDTHS, _HEIGHTS), strict=True):
+            self.add_class(max(step for step in steps if step[0] <= room)[1])
         yield self._top_bar
         yield from self.body()
         yield KeyBar()

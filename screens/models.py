@@ -267,3 +267,4 @@ class ModelsTab(Tab):
                 raise
         finally:
             self.browser.border_subtitle = plain(self.deck.catalog.description)
+        await background.off_loop(self.deck.shelf.index(hidden=False).warm)

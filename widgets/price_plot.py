@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Sequence
 
 from rich.segment import Segment
+from textual.geometry import Size
 from textual.strip import Strip
 
 from ..providers.catalog.model import Model
@@ -35,6 +36,7 @@ class PricePlot(Themed):
         super().__init__()
         self._points = Counter(map(_point, (m for m in models if m.context and m.rates)))
         self._best = set(map(_point, best_buys(models)))
+        self._crowds: dict[Size, defaultdict[int, Counter[int]]] = {}
         self.chosen: Model | None = None
         xs, ys = zip(*self._points or [(5.0, 0.0)], strict=True)
         self._x_range, self._y_range = (
@@ -42,10 +44,19 @@ class PricePlot(Themed):
             (min(ys), max(*ys, min(ys) + 0.3)),
         )
 
-    def _cell(self, point: tuple[float, float]) -> tuple[int, int]:
+    def _cell(self, point: tuple[float, float], size: Size) -> tuple[int, int]:
         (left, right), (low, high) = self._x_range, self._y_range
-        column = round((point[0] - left) / (right - left) * (self.size.width - _MARGIN - 2))
-        return column, round((high - point[1]) / (high - low) * (self.size.height - 3))
+        column = round((point[0] - left) / (right - left) * (size.width - _MARGIN - 2))
+        return column, round((high - point[1]) / (high - low) * (size.height - 3))
+
+    def _crowd(self, y: int) -> Counter[int]:
+        """How many models fall in each column of this line."""
+        if (size := self.size) not in self._crowds:
+            self._crowds = {size: defaultdict(Counter)}
+            for point, models in self._points.items():
+                column, line = self._cell(point, size)
+                self._crowds[size][line][column] += models
+        return self._crowds[size][y]
 
     def render_line(self, y: int) -> Strip:
         styles, base = self.tones, self.tones[""]
@@ -62,15 +73,12 @@ class PricePlot(Themed):
                 else f"{'context':<{_MARGIN}}{''.join(ticks)}"
             )
             return Strip([Segment(axis, styles["muted"])]).adjust_cell_length(self.size.width, base)
-        crowd: Counter[int] = Counter()
-        for point, models in self._points.items():
-            if (cell := self._cell(point))[1] == y:
-                crowd[cell[0]] += models
         marks: dict[int, tuple[str, Tone]] = {
-            x: ("·" if n < 3 else "•" if n < 15 else "●", "") for x, n in crowd.items()
+            x: ("·" if n < 3 else "•" if n < 15 else "●", "") for x, n in self._crowd(y).items()
         }
-        marks |= {cell[0]: ("◆", "good") for cell in map(self._cell, self._best) if cell[1] == y}
-        if self.chosen and (cell := self._cell(_point(self.chosen)))[1] == y:
+        best = (self._cell(point, self.size) for point in self._best)
+        marks |= {x: ("◆", "good") for x, line in best if line == y}
+        if self.chosen and (cell := self._cell(_point(self.chosen), self.size))[1] == y:
             marks[cell[0]] = ("✚", "warn")
         label = (
             f"${price(round(10 ** (high - (high - low) * y / (rows - 1)), 2))} ┤"

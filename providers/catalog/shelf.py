@@ -20,8 +20,9 @@ if TYPE_CHECKING:
 
 
 class Shelf:
-    def __init__(self, deck: Deck) -> None:
-        self._deck = deck
+    def __init__(self, deck: Deck, latest: dict[bool, ModelIndex]) -> None:
+        """`latest` outlives the deck: most changes to a home leave the list of models as it was."""
+        self._deck, self._latest = deck, latest
         self._models: dict[str, list[Model]] = {}
         self._indexes: dict[bool, ModelIndex] = {}
 
@@ -66,7 +67,10 @@ class Shelf:
                 groups[rank].extend(m for m in self.models(provider) if hidden or not m.hidden)
             for group in groups:
                 group.sort(key=attrgetter("released"), reverse=True)
-            self._indexes[hidden] = ModelIndex([*groups[0], *groups[1], *groups[2]])
+            rows = [*groups[0], *groups[1], *groups[2]]
+            if hidden not in self._latest or self._latest[hidden].rows != rows:
+                self._latest[hidden] = ModelIndex(rows)
+            self._indexes[hidden] = self._latest[hidden]
         return self._indexes[hidden]
 
     def search(self, query: Query, *, hidden: bool = False) -> Sequence[Model]:
