@@ -30,6 +30,9 @@ def rewrite(
     Only the values at `shared` paths take their aliases with them. Every other alias keeps
     its old value, so that an edit can never point someone else's key at a new address.
     """
+    if "\r" in text and "\n" not in text:  # the old Mac line end
+        edited, moved = rewrite(text.replace("\r", "\n"), wanted, file, shared)
+        return edited.replace("\n", "\r"), moved
     bom = BOM if text.startswith(BOM) else ""
     data = yaml_text.parse(text, file).settings
     editor = _Editor(text.removeprefix(BOM), file)
@@ -38,7 +41,7 @@ def rewrite(
             editor.put(path, value, data, keep_aliases=path in shared)
             data = with_value(data, path, value)
         result = yaml_text.parse(editor.text, file).settings
-    except (FileError, yaml.YAMLError):
+    except (FileError, yaml.YAMLError, IndexError):  # IndexError: a splice lost the layout
         raise _refusal(file) from None
     moved: list[KeyPath] = []
     for path, value in differences(wanted, result):

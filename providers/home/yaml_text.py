@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache
 from pathlib import Path
@@ -86,11 +87,24 @@ def parse(text: str, path: Path) -> Document:
         opened = any(word in (error.context or "") for word in ("quoted", "flow", "simple key"))
         mark = error.context_mark if opened else error.problem_mark
         cause = " ".join(filter(None, (error.problem, error.context)))
+        if mark:
+            cause += _unseen_cause(text, mark.line)
         raise FileError(path, cause, mark.line + 1 if mark else None) from None
     except yaml.YAMLError:
         raise FileError(path, "holds control characters; save it as UTF-8 text") from None
     except (ValueError, KeyError, AttributeError, OverflowError):
         raise FileError(path, "holds an impossible date, number or tag; quote it") from None
+
+
+def _unseen_cause(text: str, line: int) -> str:
+    """What a paste or an editor leaves at or just above the line, and the parser does not name."""
+    nearby = "\n".join(text.splitlines()[max(0, line - 1) : line + 1])
+    causes = {r"^ *\t": "a tab as indent", "\xa0": "a no-break space", "^```": "a Markdown fence"}
+    return "".join(
+        f"; there is {name}"
+        for sign, name in causes.items()
+        if re.search(sign, nearby, re.MULTILINE)
+    )
 
 
 @lru_cache(maxsize=4)

@@ -93,7 +93,7 @@ def read_file(path: Path) -> Preset:
     if text is None:
         raise FileError(path, "no such file")
     data = yaml_text.parse(text, path).data
-    if dig(data, "format") not in (None, FORMAT):
+    if dig(data, "format") not in (None, FORMAT, str(FORMAT)):
         raise FileError(path, "written by a newer modeldeck; upgrade to use it")
     try:
         return msgspec.convert(data, Preset, strict=False)

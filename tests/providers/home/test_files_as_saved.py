@@ -147,3 +147,24 @@ def test_the_hermes_version_is_read_from_files(home, files, version, basis):
         home.write(name, content)
     status = home.json("status")
     assert status["hermes_version"] == version and basis in status["rules"]
+
+
+def test_old_mac_line_ends_are_kept(home):
+    home.variables(GLM_API_KEY=key("a"))
+    text = "model:\r  default: {}\r  provider: zai\r{}agent:\r  max_turns: 4\r"
+    home.write("config.yaml", text.format("glm-4.5", "  context_length: 99000\r").encode())
+    home.run("switch", "glm-5", "--global", "--yes")
+    assert home.config.read_bytes() == text.format("glm-5", "").encode()
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("model:\n\tdefault: a\n", "a tab"),
+        ("model:\n  default:\xa0a\n  provider: zai\n", "a no-break space"),
+        ("```yaml\nmodel: a\n```\n", "a Markdown fence"),
+    ],
+)
+def test_an_unseen_character_is_named(home, text, cause):
+    home.write("config.yaml", text)
+    assert cause in home.run("status", code=1).output
