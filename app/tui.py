@@ -110,9 +110,13 @@ class ModelDeck(App[None]):
             self.set_reactive(App.theme, theme.name)
         self.theme = theme.name
         self._models = ModelsTab(self.workspace)
-        self.add_mode(ModelsTab.TAB, lambda: self._models)  # pyright: ignore[reportUnknownMemberType]
+
+    def get_default_screen(self) -> Screen[Any]:
+        # Not as a mode's screen: from Python 3.12 that mounts before it is on the stack.
+        return self._models
 
     def on_mount(self) -> None:
+        self.add_mode(ModelsTab.TAB, self.get_default_screen)  # pyright: ignore[reportUnknownMemberType]
         self.call_after_refresh(self._after_first_paint)
 
     @flow

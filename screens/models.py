@@ -236,6 +236,7 @@ class ModelsTab(Tab):
             self, ChangeDialog(self.workspace, lambda deck: save_endpoint(deck, *values))
         ):
             self.workspace.sync()
+            self.catch_up()
             self.providers.go_to_name(slug(values[0]))
             self.update_lists(asked=False)
 

@@ -147,7 +147,7 @@ def status_command(refresh: bool, as_json: bool) -> None:
                 rows += [
                     (scope.capitalize(), route.name),
                     ("", f"{urls.display(route.base_url)}, {route.api_mode}, {keys}"),
-                ]
+                ][: 2 if route.base_url else 1]
                 rows += [
                     (
                         "",

@@ -60,9 +60,8 @@ class Group(click.Group):
 
     def parse_args(self, ctx: click.Context, args: list[str]) -> list[str]:
         unnamed = not args or (args[0].startswith("-") and args[0] not in ("-h", "--help"))
-        return super().parse_args(
-            ctx, ["list", *args] if unnamed and "list" in self.commands else args
-        )
+        listing = unnamed and "list" in self.commands and not ctx.resilient_parsing
+        return super().parse_args(ctx, ["list", *args] if listing else args)
 
 
 def open_deck() -> Deck:

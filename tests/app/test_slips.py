@@ -77,3 +77,11 @@ def test_the_doctor_keeps_a_comment_that_it_moves(home):
     home.run("doctor", "--fix", "--yes")
     moved = f"A=1\r\n\r\n# work\r\n{setting}\r\nB=2 # stays"
     assert (home.path / ".env").read_bytes() == moved.encode()
+
+
+@pytest.mark.parametrize(("typed", "word"), [("sw", "switch"), ("keys sec", "secure")])
+def test_the_shell_completes(home, monkeypatch, typed, word):
+    monkeypatch.setenv("_MODELDECK_COMPLETE", "bash_complete")
+    monkeypatch.setenv("COMP_WORDS", f"modeldeck {typed}")
+    monkeypatch.setenv("COMP_CWORD", str(len(typed.split())))
+    assert home.spawn().communicate()[0] == f"plain,{word}\n"

@@ -80,6 +80,8 @@ class Driver:
 
 @asynccontextmanager
 async def driving(size=(120, 36), settle=True):
+    # As `App.run` does from Python 3.12, and `run_test` does not.
+    asyncio.get_running_loop().set_task_factory(getattr(asyncio, "eager_task_factory", None))
     async with ModelDeck(Deck()).run_test(size=size) as pilot:
         driver = Driver(pilot)
         if settle:
