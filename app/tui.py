@@ -108,6 +108,7 @@ class ModelDeck(App[None]):
         theme = self.available_themes.get(preferences.read(deck).theme, _THEME)
         if theme.dark:  # as Textual's default is, so the CSS need not be parsed a second time
             self.set_reactive(App.theme, theme.name)
+            self.stylesheet.set_variables(self.get_css_variables())
         self.theme = theme.name
         self._models = ModelsTab(self.workspace)
 

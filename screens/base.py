@@ -130,7 +130,10 @@ def _route_wordings(deck: Deck) -> list[list[Cell]]:
 
 
 class Dialog(ModalScreen[Result | None]):
-    BINDINGS = [Binding("escape,ctrl+c", "cancel", "Cancel", id="dialog.cancel")]
+    BINDINGS = [
+        Binding("escape", "cancel", "Cancel", id="dialog.cancel"),
+        Binding("ctrl+c", "cancel", show=False),
+    ]
 
     def __init__(self, title: str, size: str = "") -> None:
         super().__init__()

@@ -51,7 +51,8 @@ class ChatTab(Tab):
     TAB = "chat"
     AUTO_FOCUS = "Input"
     BINDINGS = [
-        Binding("escape,ctrl+c", "stop", "Stop the reply", id="chat.stop"),
+        Binding("escape", "stop", "Stop the reply", id="chat.stop"),
+        Binding("ctrl+c", "stop", show=False),
         Binding("escape", "leave", "Leave the box", id="chat.leave"),
         Binding("i,enter,slash", "write", "Write", id="chat.write"),
     ]

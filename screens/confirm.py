@@ -19,7 +19,11 @@ SCROLL_KEYS = [
 
 
 class Notice(Dialog[bool]):
-    BINDINGS = [Binding("escape,enter,q", "cancel", "Close", id="dialog.cancel"), *SCROLL_KEYS]
+    BINDINGS = [
+        Binding("escape", "cancel", "Close", id="notice.close"),
+        Binding("enter,q", "cancel", show=False),
+        *SCROLL_KEYS,
+    ]
 
     def __init__(self, title: str, rows: Sequence[Sequence[Cell]], size: str = "") -> None:
         super().__init__(title, size)

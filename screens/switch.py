@@ -23,7 +23,7 @@ from ..providers.switching.scope import SCOPES, Scope
 from ..providers.text import parse_count, short_count
 from ..widgets.bars import Toggles, gauge
 from ..widgets.sheet import Sheet
-from ..widgets.tones import Cell, Toned, plain
+from ..widgets.tones import Cell, Toned, app_of, plain
 from . import key_flows
 from .base import HELP, Dialog, ask, flow, tell
 from .change import STALE, diff_rows, note_rows
@@ -42,6 +42,7 @@ _SCOPE_MEANINGS = {
     "global": "new Hermes chats",
     "once": "the next request",
 }
+_ROOM_FOR_EVERYTHING = 30  # lines
 
 
 class SwitchDialog(Dialog[Plan]):
@@ -112,7 +113,11 @@ class SwitchDialog(Dialog[Plan]):
         self.plan = self._replan()
 
     def body(self) -> ComposeResult:
-        yield VerticalScroll(self.table, self.notes, self._sections, self.details)
+        # In a short window the table alone fills the dialog, and a warning must not be missed.
+        short = app_of(self).size.height < _ROOM_FOR_EVERYTHING
+        self.notes.set_class(short, "-first")
+        upper = (self.notes, self.table) if short else (self.table, self.notes)
+        yield VerticalScroll(*upper, self._sections, self.details)
 
     def foot(self) -> ComposeResult:
         yield self._scopes
@@ -302,7 +307,7 @@ def _comparison_rows(plan: Plan) -> list[list[Cell]]:
         )
     if chat := plan.context.chat:
         window = plan.after.route.window.tokens
-        bar = gauge(chat.tokens, plan.after.compression.threshold_tokens, window, 16)
+        bar = gauge(chat.tokens, plan.after.compression.threshold_tokens, window, 11)
         rows.append(
             [
                 Toned("Latest chat", "muted"),

@@ -84,6 +84,8 @@ class Sheet(Themed):
         return widths
 
     def _row_lines(self, row: list[Toned], widths: list[int]) -> list[list[Toned]]:
+        if len(row) == len(widths) > 2 and not row[-1].text:  # its neighbour may use the room
+            row, widths = row[:-1], [*widths[:-2], widths[-2] + self._gap + widths[-1]]
         fit = _clipped if self._clip and row[1:] else _wrap
         pieces = [fit(cell.text, max(1, width)) for cell, width in zip(row, widths, strict=False)]
         return [

@@ -53,7 +53,7 @@ def latest_chat(home: Home) -> ChatSize | None:
     chat = as_text(newest[0][0]) if newest else ""
     logged = rf"\[{re.escape(chat) or '[^]]+'}\].* API call #\d+: .* in=(\d{{1,9}}) out=(\d{{1,9}})"
     if calls := re.findall(logged, _tail(home.path / "logs" / "agent.log")):
-        return ChatSize(sum(map(int, calls[-1])), "Hermes's latest chat")
+        return ChatSize(sum(map(int, calls[-1])), "in Hermes")
     characters = _query(
         home,
         """SELECT total(length(content)) + total(length(tool_calls))
@@ -62,7 +62,7 @@ def latest_chat(home: Home) -> ChatSize | None:
         chat,
     )
     tokens = as_count(characters[0][0] / 4) if characters else None
-    return ChatSize(tokens, "Hermes's latest chat", estimated=True) if tokens else None
+    return ChatSize(tokens, "in Hermes", estimated=True) if tokens else None
 
 
 def _query(home: Home, sql: str, *values: object) -> list[Any]:

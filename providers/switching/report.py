@@ -114,7 +114,7 @@ def comparison(plan: Plan) -> list[Row]:
         def spent(side: Outlook) -> str:
             return "unknown" if side.monthly_cost is None else f"${price(side.monthly_cost)}"
 
-        rows.append(row(f"Last {USAGE_DAYS} days", spent, "your usage at each price"))
+        rows.append(row(f"Last {USAGE_DAYS} days", spent, "at your usage"))
     return rows
 
 

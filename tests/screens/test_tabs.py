@@ -170,3 +170,13 @@ async def test_ctrl_c_stops_a_reply_or_a_dialog_before_it_quits(home, upstream):
         await ui.pilot.press("ctrl+c")
         await ui.see("favourite")
         assert ui.app.is_running
+
+
+@pytest.mark.parametrize("theme", ["modeldeck", "nord", "textual-light"])
+async def test_the_saved_theme_is_there_from_the_start(home, theme):
+    async with driving() as ui:
+        ui.app.theme = theme
+        await ui.settle()
+    async with driving() as ui:
+        wanted = ui.app.available_themes[theme].background
+        assert ui.app.screen.styles.background.hex.lower() == wanted.lower()
