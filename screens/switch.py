@@ -20,16 +20,17 @@ from ..providers.switching.plan import Context, Plan, apply, plan_switch
 from ..providers.switching.probe import probe
 from ..providers.switching.resolve import key_problem
 from ..providers.switching.scope import SCOPES, Scope
-from ..providers.text import parse_count, short_count
-from ..widgets.bars import Toggles, gauge
+from ..providers.text import parse_count
+from ..widgets.bars import Toggles
 from ..widgets.sheet import Sheet
 from ..widgets.tones import Cell, Toned, app_of, plain
 from . import key_flows
 from .base import HELP, Dialog, ask, flow, tell
-from .change import STALE, diff_rows, note_rows
+from .change import STALE, note_rows
 from .confirm import SCROLL_KEYS
 from .form import Field, Form
 from .progress import Progress
+from .switch_rows import comparison_rows, section_rows
 from .workspace import Workspace
 
 _SECTIONS = {
@@ -150,9 +151,9 @@ class SwitchDialog(Dialog[Plan]):
             self._facts,
             keep_old_pin=self._keep_old_pin,
         )
-        self.table.show(_comparison_rows(plan))
+        self.table.show(comparison_rows(plan))
         self.notes.show([*note_rows(plan.change), *([line[0], line[2:]] for line in self._trial)])
-        self.details.show(_section_rows(plan, self._section))
+        self.details.show(section_rows(plan, self._section))
         self._sections.show(
             [
                 (
@@ -292,59 +293,3 @@ class SwitchDialog(Dialog[Plan]):
 def _substance(plan: Plan) -> tuple[object, ...]:
     """What the user agreed to. A guess that a fact has replaced needs no second look."""
     return plan.change.after, plan.change.session, plan.change.warnings
-
-
-def _comparison_rows(plan: Plan) -> list[list[Cell]]:
-    rows: list[list[Cell]] = [["", Toned("Now", "muted"), Toned("After", "muted"), ""]]
-    for label, before, after, note in report.comparison(plan):
-        rows.append(
-            [
-                Toned(label, "muted"),
-                before,
-                Toned(after, "" if after == before else "accent"),
-                Toned(note, "muted"),
-            ]
-        )
-    if chat := plan.context.chat:
-        window = plan.after.route.window.tokens
-        bar = gauge(chat.tokens, plan.after.compression.threshold_tokens, window, 11)
-        rows.append(
-            [
-                Toned("Latest chat", "muted"),
-                f"{'~' * chat.estimated}{short_count(chat.tokens)} tokens",
-                Toned(
-                    f"{bar} {chat.tokens / window:.0%}", "warn" if plan.compresses_chat else "good"
-                ),
-                Toned(chat.source, "muted"),
-            ]
-        )
-    return rows
-
-
-def _section_rows(plan: Plan, section: str) -> list[list[Cell]]:
-    folding = plan.after.folding
-    if section == "window":
-        answers = report.why_window(plan.after.route.window)
-        return [
-            [
-                Toned(f"{won or ' '} {source}", "strong" if won else "muted"),
-                f"{tokens:>9}",
-                Toned(note, "muted"),
-            ]
-            for source, won, tokens, note in answers
-        ]
-    if section == "tools":
-        rows: list[list[Cell]] = [[Toned(report.folding_rule(folding), "muted")]]
-        for server, row in zip(
-            folding.servers, report.tools_by_server(folding.servers, folding), strict=False
-        ):
-            names = [tool.original or tool.name for tool in server.tools]
-            rows.append(list(row))
-            if names:
-                rows.append([Toned(", ".join(names[:40]) + ", …" * (len(names) > 40), "muted")])
-        return rows
-    return (
-        diff_rows(plan.change) or [[Toned("config.yaml stays as it is.", "muted")]]
-        if section
-        else []
-    )

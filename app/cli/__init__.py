@@ -12,10 +12,10 @@ from ...providers.net import VERSION
 from .common import complain, home_options, open_deck
 
 _COMMANDS = {
-    "models": "browse",
-    "providers": "browse",
-    "status": "browse",
-    "tools": "browse",
+    "models": "models",
+    "providers": "endpoints",
+    "status": "status",
+    "tools": "status",
     "compare": "comparing",
     "switch": "switching",
     "undo": "switching",

@@ -5,8 +5,8 @@ import click
 from ...providers.routing import compare
 from ...providers.switching import report
 from ...providers.text import price
-from .browse import model_json
 from .common import Command, json_option, open_deck, print_json, print_table
+from .models import model_json
 
 
 @click.command("compare", cls=Command)

@@ -93,7 +93,7 @@ def switch_command(
     if deck.config.error:
         raise deck.config.error
     if refresh:
-        from .browse import refreshed
+        from .models import refreshed
 
         deck = refreshed(deck)
     probe(deck, resolve(deck, naming.choose(deck, model, provider, base_url)), again=refresh)

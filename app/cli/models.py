@@ -1,0 +1,106 @@
+"""The `models` command."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+import click
+
+from ...providers.errors import DeckError
+from ...providers.text import count, price
+from .common import (
+    Command,
+    complain,
+    json_option,
+    open_deck,
+    print_json,
+    print_table,
+    report_findings,
+)
+
+if TYPE_CHECKING:
+    from ...providers.catalog.model import Model
+    from ...providers.deck import Deck
+    from ...providers.shapes import Json
+
+
+def refreshed(deck: Deck) -> Deck:
+    """With a fresh catalogue, if one can be had."""
+    from ...providers.routing.compare import refresh_catalog
+
+    try:
+        for line in refresh_catalog(deck):
+            complain(line)
+    except DeckError as error:
+        complain(f"{error} Using {deck.catalog.description}.")
+    return deck.reread()
+
+
+def model_json(model: Model) -> Json:
+    return {
+        "provider": model.provider,
+        "id": model.id,
+        "name": model.name or None,
+        "context": model.context,
+        "output": model.output,
+        "input_price": model.input_price,
+        "output_price": model.output_price,
+        "tools": model.tools,
+        "vision": model.vision,
+        "reasoning": model.reasoning,
+        "released": model.released or None,
+        "hidden": model.hidden or None,
+        "suspect": model.suspect,
+    }
+
+
+@click.command("models", cls=Command)
+@click.argument("query", nargs=-1)
+@click.option("--all", "everything", is_flag=True, help="Include models that do not suit an agent.")
+@click.option(
+    "--refresh", is_flag=True, help="Fetch the catalogue and your providers' lists first."
+)
+@json_option
+def models_command(query: tuple[str, ...], everything: bool, refresh: bool, as_json: bool) -> None:
+    """Search the catalogue.
+
+    \b
+    Words match names. Filters: tools vision reasoning open free ready,
+    ctx>=200k, in<1, out<=5, provider:zai, sort:price|context|newest|name.
+    Example: modeldeck models vision 'ctx>=200k' ready sort:price
+    """
+    from ...providers.catalog.query import QueryError, parse
+
+    try:
+        parsed = parse(" ".join(query))
+    except QueryError as error:
+        raise click.UsageError(str(error)) from None
+    deck = open_deck()
+    if refresh:
+        from ...providers.switching.probe import probe_configured
+
+        probe_configured(deck, again=True)
+        deck = refreshed(deck)
+    rows = deck.shelf.search(parsed, hidden=everything)
+    for name in () if rows else parsed.providers:
+        deck.directory.require(name)
+    report_findings(deck)
+    if deck.catalog.problem:
+        complain(f"Warning: {deck.catalog.problem}; using {deck.catalog.description}.")
+    if as_json:
+        print_json([model_json(model) for model in rows])
+    elif rows:
+        cells = (
+            (
+                m.provider,
+                m.id,
+                count(m.context),
+                price(m.input_price),
+                price(m.output_price),
+                m.hidden or " ".join(m.abilities),
+            )
+            for m in rows
+        )
+        print_table(cells, ("Provider", "Model", "Context", "In $", "Out $", ""), right=(2, 3, 4))
+    else:
+        complain("No model matches." + ("" if everything else " --all includes the hidden ones."))
