@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import time
 
 from rich.console import RenderableType
 from rich.markdown import Markdown
@@ -102,11 +103,12 @@ class Transcript(ScrollView, can_focus=True):
         if conditions != self._drawn_for:
             self._drawn_for, self._drawn, self._starts = conditions, [], []
         following = self.is_vertical_scroll_end
-        waiting = self._blocks[len(self._starts) :]
-        for block in waiting[:40]:  # a flood is drawn over several frames, so keys still work
+        # A flood is drawn over several frames, so that keys still work.
+        deadline = time.perf_counter() + _FRAME_SECONDS / 2
+        while (behind := len(self._starts) < len(self._blocks)) and time.perf_counter() < deadline:
+            block = self._blocks[len(self._starts)]
             self._starts.append(len(self._drawn))
             self._drawn += self._render_block(block)
-        behind = len(waiting) > 40
         self._growing_lines = (
             self._render_block(self._growing) if self._growing[0] and not behind else []
         )
