@@ -1,4 +1,4 @@
-"""`make bench [ROWS="app commands"] [FROM=api.json]`. Exits 1 if a ratio that must hold does not."""
+"""`make bench [ROWS="app commands"] [FROM=api.json]`. Exits 1 if a required ratio is missed."""
 
 import sys
 
