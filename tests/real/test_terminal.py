@@ -3,6 +3,7 @@
 import fcntl
 import os
 import pty
+import re
 import select
 import signal
 import struct
@@ -16,6 +17,7 @@ import pytest
 from support import key
 from support.peers import peer
 
+ESCAPES = re.compile(rb"\x1b\[[\d;?]*[a-zA-Z]")  # they can fall in the middle of a word
 STEPS = [
     ("", "▸"),
     ("2", "strategy"),
@@ -44,7 +46,7 @@ def test_every_tab_while_the_window_is_resized(home, serve, python):
         for number, (keys, expected) in enumerate(STEPS):
             os.write(screen, keys.encode())
             drawn = b""
-            while expected.encode() not in drawn:
+            while expected.encode() not in ESCAPES.sub(b"", drawn):
                 assert select.select([screen], [], [], 30)[0], (expected, drawn[-3000:])
                 drawn += os.read(screen, 65_536)
             fcntl.ioctl(screen, termios.TIOCSWINSZ, struct.pack("HHHH", 36, 150 + number, 0, 0))
