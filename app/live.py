@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import asyncio
+import os
 from collections.abc import Generator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from ..providers import background
 from ..providers.deck import Deck
+from ..providers.routing import slots
+from ..providers.secrets import clean_key
 from ..providers.session.served_routes import CURRENT
 from ..providers.switching import launch
 from ..providers.switching.probe import probe
 from .serve import Server
+
+# A provider may take these too, but a command that has them most likely needs them for git.
+_GENERAL_TOKENS = ("GH_TOKEN", "GITHUB_TOKEN")
 
 
 @contextmanager
@@ -36,31 +42,30 @@ def run_live(deck: Deck, arguments: Sequence[str]) -> int:
     is_hermes = not named or Path(arguments[0]).stem == "hermes"
     command = list(arguments)
     if is_hermes:
-        launcher = launch.require_steerable(
-            deck, "Run `modeldeck serve`, and add it to Hermes as an endpoint."
-        )
-        command = [arguments[0] if named else launcher, *arguments[named:]]
+        instead = "Run `modeldeck serve`, and add it to Hermes as an endpoint."
+        launcher = launch.require_steerable(deck, instead)
+        command = command if named else [launcher, *command]
     with _serving(deck) as server:
         server.runtime.require_sendable(server.runtime.route)
         probe(deck, server.runtime.route)
         server.runtime.use(deck.after_probing())
-        if is_hermes:
-            overlay = launch.endpoint_overlay(
-                CURRENT,
-                server.base_url,
-                "chat_completions",
-                server.runtime.route.window.prompt_limit,
-            )
-            with launch.steering(deck, overlay) as variables:
-                return launch.run_to_its_end(
-                    command, variables | {launch.KEY_VARIABLE: server.token}
-                )
-        addresses = dict.fromkeys(("OPENAI_BASE_URL", "OPENAI_API_BASE"), server.base_url)
-        # The command is meant to work without ever seeing a provider's key.
-        hidden = [
-            key.variable
-            for p in deck.pools.with_keys()
-            for key in deck.pools.keys(p)
-            if key.variable.endswith("API_KEY")
-        ]
-        return launch.run_to_its_end(command, addresses | {"OPENAI_API_KEY": server.token}, hidden)
+        if not is_hermes:
+            variables = {
+                "OPENAI_BASE_URL": server.base_url,
+                "OPENAI_API_BASE": server.base_url,
+                "OPENAI_API_KEY": server.token,
+            }
+            return launch.run_to_its_end(command, variables, hidden=_key_variables(deck))
+        window = server.runtime.route.window.prompt_limit
+        overlay = launch.endpoint_overlay(CURRENT, server.base_url, "chat_completions", window)
+        with launch.steering(deck, overlay) as variables:
+            return launch.run_to_its_end(command, variables | {launch.KEY_VARIABLE: server.token})
+
+
+def _key_variables(deck: Deck) -> list[str]:
+    """The shell's variables that hold a provider's key, under whatever name."""
+    keys = deck.pools.every_key()
+    keys += [key for slot in slots.all_slots(deck) for key in slot.route.keys]
+    secrets = {key.secret.reveal() for key in keys if key.secret}
+    holders = (name for name, value in os.environ.items() if clean_key(value) in secrets)
+    return [name for name in holders if name not in _GENERAL_TOKENS]

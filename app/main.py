@@ -25,8 +25,7 @@ def main() -> None:
         from ..providers.text import printable
 
         # Through the redactor, since a message may quote a key.
-        sys.exit(
-            printable(f"Error: {error}" if isinstance(error, DeckError) else traceback.format_exc())
-        )
+        report = f"Error: {error}" if isinstance(error, DeckError) else traceback.format_exc()
+        sys.exit(printable(report))
     finally:
         gc.freeze()  # so that leaving does not first walk every object

@@ -7,7 +7,7 @@ import hmac
 import os
 import time
 from collections.abc import Awaitable, Callable
-from contextlib import aclosing
+from contextlib import aclosing, suppress
 from typing import Self
 
 import msgspec
@@ -22,12 +22,13 @@ from ..providers.session.agent_requests import Signatures, checked, require_fit
 from ..providers.session.exchange import Exchange
 from ..providers.session.runtime import Policy, Runtime
 from ..providers.session.traffic import HEARTBEAT_SECONDS, Traffic, bearer_token
-from ..providers.shapes import Json, dig
+from ..providers.shapes import Json, dig, without
 from ..providers.switching.probe import probe
 from ..providers.wire import chunks
 from .serve_errors import error_body, error_response, refusal
 
 _SAVE_TRAFFIC_AFTER_SECONDS = 0.5
+_EVENT_STREAM = {"Content-Type": "text/event-stream", "Cache-Control": "no-cache"}
 _encode = msgspec.json.Encoder().encode
 
 
@@ -35,12 +36,12 @@ class Server:
     def __init__(self, deck: Deck, port: int, policy: Policy | None = None) -> None:
         self.runtime = Runtime(deck, policy)
         self.token = bearer_token(deck)
-        self._traffic, self._signatures = Traffic(port), Signatures()
+        self._traffic = Traffic(port)
+        self._signatures = Signatures()
         self._traffic_changed = asyncio.Event()
         app = web.Application(client_max_size=net.REPLY_LIMIT, middlewares=[self._guard])
-        app.add_routes(
-            [web.post("/v1/chat/completions", self._complete), web.get("/v1/models", self._models)]
-        )
+        app.router.add_post("/v1/chat/completions", self._complete)
+        app.router.add_get("/v1/models", self._models)
         self._runner = web.AppRunner(
             app, handler_cancellation=True, access_log=None, shutdown_timeout=1
         )
@@ -55,9 +56,8 @@ class Server:
             await web.TCPSite(self._runner, "127.0.0.1", self._traffic.port, backlog=1024).start()
         except OSError as error:
             await self._runner.cleanup()
-            raise DeckError(
-                f"Port {self._traffic.port} cannot be used: {os.strerror(error.errno or 0)}."
-            ) from None
+            cause = os.strerror(error.errno or 0)
+            raise DeckError(f"Port {self._traffic.port} cannot be used: {cause}.") from None
         self._traffic.port = self.runtime.own_port = self._runner.addresses[0][1]
         background.resume_collecting()
         self._publishing = asyncio.create_task(self._publish_traffic())
@@ -73,14 +73,11 @@ class Server:
     async def _publish_traffic(self) -> None:
         while True:
             self._traffic.alive_at = time.time()
-            await background.off_loop(
-                self.runtime.deck.state.keep, "traffic", msgspec.to_builtins(self._traffic)
-            )
-            timer = asyncio.get_running_loop().call_later(
-                HEARTBEAT_SECONDS, self._traffic_changed.set
-            )
-            await self._traffic_changed.wait()
-            timer.cancel()
+            snapshot = msgspec.to_builtins(self._traffic)
+            await background.off_loop(self.runtime.deck.state.keep, "traffic", snapshot)
+            with suppress(TimeoutError):
+                async with asyncio.timeout(HEARTBEAT_SECONDS):
+                    await self._traffic_changed.wait()
             await asyncio.sleep(_SAVE_TRAFFIC_AFTER_SECONDS)
             self._traffic_changed.clear()
 
@@ -88,48 +85,38 @@ class Server:
     async def _guard(
         self, request: web.Request, handler: Callable[[web.Request], Awaitable[web.StreamResponse]]
     ) -> web.StreamResponse:
-        """A web page can reach loopback too, so a foreign Host or Origin is turned away."""
-        origin, port = request.headers.get("Origin"), self._traffic.port
-        if not urls.is_loopback(f"http://{request.headers.get('Host', '')}") or (
-            origin and not urls.is_own_port(origin, port)
-        ):
-            return refusal(
-                403, "This endpoint answers only programs on this machine.", "forbidden_origin"
-            )
-        scheme, _, given = request.headers.get("Authorization", "").partition(" ")
-        if scheme.lower() != "bearer" or not hmac.compare_digest(
-            given.encode(errors="replace"), self.token.encode()
-        ):
-            return refusal(
-                401,
-                "Wrong or missing token. `modeldeck serve --print-token` prints it.",
-                "invalid_api_key",
-            )
+        if not self._from_this_machine(request):
+            return refusal("forbidden_origin")
+        if not self._has_token(request):
+            return refusal("invalid_api_key")
+        if (request.content_length or 0) > net.REPLY_LIMIT:
+            return refusal("request_too_large")
         try:
-            if (request.content_length or 0) > net.REPLY_LIMIT:
-                raise web.HTTPRequestEntityTooLarge(net.REPLY_LIMIT, request.content_length or 0)
             return await handler(request)
         except web.HTTPRequestEntityTooLarge:
-            return refusal(
-                413, "The request is larger than the limit of 64 MB.", "request_too_large"
-            )
+            return refusal("request_too_large")
         except web.HTTPClientError as error:
-            return refusal(
-                error.status,
-                "There is only POST /v1/chat/completions and GET /v1/models.",
-                "unknown_url",
-            )
+            return refusal("unknown_url", error.status)
         except DeckError as error:
             return error_response(error, None)
+
+    def _from_this_machine(self, request: web.Request) -> bool:
+        """A web page can reach loopback too, so Host and Origin must both be ours."""
+        host = request.headers.get("Host", "")
+        origin = request.headers.get("Origin")
+        foreign = origin and not urls.is_own_port(origin, self._traffic.port)
+        return urls.is_loopback(f"http://{host}") and not foreign
+
+    def _has_token(self, request: web.Request) -> bool:
+        scheme, _, given = request.headers.get("Authorization", "").partition(" ")
+        matches = hmac.compare_digest(given.encode(errors="replace"), self.token.encode())
+        return matches and scheme.lower() == "bearer"
 
     async def _models(self, _: web.Request) -> web.Response:
         deck = self.runtime.deck
         current = served_routes.listed(deck).get(served_routes.CURRENT)
-        if (
-            current
-            and not urls.is_own_port(current.base_url, self._traffic.port)
-            and await background.off_loop(probe, deck, current)
-        ):
+        elsewhere = current and not urls.is_own_port(current.base_url, self._traffic.port)
+        if current and elsewhere and await background.off_loop(probe, deck, current):
             self.runtime.use(deck := deck.after_probing())
         rows = [
             {
@@ -142,55 +129,43 @@ class Server:
             }
             for name, route in served_routes.listed(deck).items()
         ]
-        return web.Response(
-            body=_encode({"object": "list", "data": rows}), content_type="application/json"
-        )
+        return _json({"object": "list", "data": rows})
 
     async def _complete(self, request: web.Request) -> web.StreamResponse:
         raw = await request.read()
-        body, exchange, failure = checked(raw), Exchange(), "the client left"
+        body = checked(raw)
         body["messages"] = self._signatures.restore(body["messages"])
-        route = (
-            served_routes.named(self.runtime.deck, str(body.get("model")))
-            or await self.runtime.take_route()
-        )
-        exchange.route = route
+        named = served_routes.named(self.runtime.deck, str(body.get("model")))
+        exchange, failure = Exchange(), "the client left"
+        route = exchange.route = named or await self.runtime.take_route()
         try:
             require_fit(self.runtime.deck, route, body, len(raw))
-            answer = self._stream if body.get("stream") else self._whole
-            response, failure = await answer(request, body, route, exchange)
+            if body.get("stream"):
+                response, failure = await self._stream(request, body, route, exchange)
+            else:
+                response = await self._whole(body, route, exchange)
+                failure = ""
         except DeckError as error:
-            response, failure = (
-                error_response(error, exchange.route),
-                getattr(error, "kind", "no route"),
-            )
+            failure = getattr(error, "kind", "no route")
+            response = error_response(error, exchange.route)
         finally:
             self._traffic.note(body, len(raw), exchange, failure)
             self._traffic_changed.set()
         return response
 
-    async def _whole(
-        self, _: web.Request, body: Json, route: Route, exchange: Exchange
-    ) -> tuple[web.StreamResponse, str]:
+    async def _whole(self, body: Json, route: Route, exchange: Exchange) -> web.Response:
         await self.runtime.complete(body, exchange, route=route)
         self._signatures.remember(exchange.message)
-        message = {
-            name: value for name, value in exchange.message.items() if not name.startswith("_")
-        }
+        message = without(exchange.message, "_opaque", "_issuer")
         choice = {"index": 0, "message": message, "finish_reason": exchange.reply.finish_reason}
-        reply = _envelope("chat.completion", exchange) | {
-            "choices": [choice],
-            "usage": exchange.reply.usage or None,
-        }
-        return web.Response(body=_encode(reply), content_type="application/json"), ""
+        reply = {"choices": [choice], "usage": exchange.reply.usage or None}
+        return _json(_envelope("chat.completion", exchange) | reply)
 
     async def _stream(
         self, request: web.Request, body: Json, route: Route, exchange: Exchange
     ) -> tuple[web.StreamResponse, str]:
         """Headers wait for the first chunk, so an early failure still gets a real status."""
-        response = web.StreamResponse(
-            headers={"Content-Type": "text/event-stream", "Cache-Control": "no-cache"}
-        )
+        response = web.StreamResponse(headers=_EVENT_STREAM)
         envelope: Json = {}
         wants_usage = dig(body, "stream_options", "include_usage")
         try:
@@ -224,3 +199,7 @@ def _envelope(kind: str, exchange: Exchange) -> Json:
         "created": int(time.time()),
         "model": model,
     }
+
+
+def _json(document: Json) -> web.Response:
+    return web.Response(body=_encode(document), content_type="application/json")

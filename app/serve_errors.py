@@ -31,13 +31,22 @@ _STATUSES: dict[Kind, int] = {
 }
 
 
+_REFUSALS = {
+    "forbidden_origin": (403, "This endpoint answers only programs on this machine."),
+    "invalid_api_key": (401, "Wrong or missing token. `modeldeck serve --print-token` prints it."),
+    "request_too_large": (413, "The request is larger than the limit of 64 MB."),
+    "unknown_url": (404, "There is only POST /v1/chat/completions and GET /v1/models."),
+}
+
+
 def _body(status: int, message: str, code: str) -> Json:
     kind = "invalid_request_error" if status < 500 else "server_error"
     return {"error": {"message": one_line(message), "type": kind, "param": None, "code": code}}
 
 
-def refusal(status: int, message: str, code: str) -> web.Response:
-    return web.json_response(_body(status, message, code), status=status)
+def refusal(code: str, status: int | None = None) -> web.Response:
+    usual, message = _REFUSALS[code]
+    return web.json_response(_body(usual, message, code), status=status or usual)
 
 
 def _status(error: DeckError) -> int:
@@ -45,18 +54,14 @@ def _status(error: DeckError) -> int:
         return 400 if isinstance(error, BadRequest) else 503
     if error.kind == "unavailable" and error.retry_at:
         return 429
-    return _STATUSES.get(error.kind) or (
-        error.status if error.status and error.status >= 400 else 502
-    )
+    theirs = error.status or 0
+    return _STATUSES.get(error.kind, theirs if theirs >= 400 else 502)
 
 
 def error_body(error: DeckError, route: Route | None) -> Json:
     if not isinstance(error, ProviderError):
-        return _body(
-            _status(error),
-            str(error),
-            "invalid_request" if isinstance(error, BadRequest) else "no_route",
-        )
+        code = "invalid_request" if isinstance(error, BadRequest) else "no_route"
+        return _body(_status(error), str(error), code)
     if error.kind == "context_overflow" and route:
         limit = error.limit or route.window.prompt_limit
         message = (

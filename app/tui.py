@@ -13,18 +13,18 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from rich.text import Text
 from textual.app import App, SystemCommand
-from textual.binding import Binding
 from textual.screen import Screen
 from textual.theme import Theme
 
 from ..providers import background, preferences
 from ..providers.deck import Deck
 from ..providers.errors import DeckError
+from ..providers.route import Session
 from ..providers.text import printable
 from ..screens.base import HELP, Tab, ask, flow, tell
 from ..screens.models import ModelsTab
 from ..screens.workspace import Workspace
-from ..widgets.bars import TABS
+from ..widgets.bars import TABS, bind
 
 if TYPE_CHECKING:
     from .serve import Server
@@ -49,51 +49,17 @@ class ModelDeck(App[None]):
     DEFAULT_MODE = ModelsTab.TAB
     CSS_PATH = Path(__file__).parents[1] / "styles.tcss"
     BINDINGS = [
-        Binding("u", "undo", "Undo", id="app.undo", tooltip="Preview undoing the latest change"),
-        Binding(
-            "x",
-            "end_session",
-            "End session",
-            id="app.end-session",
-            tooltip="End the session and return to the global route",
-        ),
-        Binding(
-            "H",
-            "run_hermes",
-            "Run Hermes",
-            id="app.run",
-            tooltip="Start Hermes on the session route",
-        ),
-        Binding(
-            "S",
-            "traffic",
-            "Serve",
-            id="app.serve",
-            tooltip="Serve the session to agents, and watch the traffic",
-        ),
-        Binding(
-            "O",
-            "profile",
-            "Profile",
-            show=False,
-            id="app.profile",
-            tooltip="Open another Hermes profile",
-        ),
+        bind("u", "undo", "Undo", "Preview undoing the latest change"),
+        bind("x", "end_session", "End session", "End the session and return to the global route"),
+        bind("H", "run_hermes", "Run Hermes", "Start Hermes on the session route"),
+        bind("S", "traffic", "Serve", "Serve the session to agents, and watch the traffic"),
+        bind("O", "profile", "Profile", "Open another Hermes profile", show=False),
         *(
-            Binding(
-                str(n), f"tab('{name}')", f"{name.capitalize()} tab", show=False, id=f"app.{name}"
-            )
-            for n, name in enumerate(TABS, 1)
+            bind(str(number), f"tab('{name}')", f"{name.capitalize()} tab", show=False)
+            for number, name in enumerate(TABS, 1)
         ),
-        Binding(
-            "ctrl+p",
-            "command_palette",
-            "Command palette",
-            show=False,
-            priority=True,
-            id="app.palette",
-        ),
-        Binding("q,ctrl+c", "quit", "Quit", id="app.quit"),
+        bind("ctrl+p", "command_palette", "Command palette", show=False, first=True),
+        bind("q,ctrl+c", "quit", "Quit"),
         HELP,
     ]
 
@@ -164,16 +130,13 @@ class ModelDeck(App[None]):
         from ..screens.help import own_bindings
 
         for binding in {binding.id: binding for binding in own_bindings(screen)}.values():
-            if binding.id and not binding.id.startswith(("table.", "app.palette")):
-                yield SystemCommand(
-                    binding.description, binding.tooltip, partial(self.simulate_key, binding.key)
-                )
+            if binding.id and not binding.id.startswith(("table.", "command_palette")):
+                press = partial(self.simulate_key, binding.key)
+                yield SystemCommand(binding.description, binding.tooltip, press)
         yield SystemCommand("Theme", "Change the colours", self.action_change_theme)
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "end_session" or bool(
-            self.workspace.deck.session.choice or self.workspace.deck.session.once
-        )
+        return action != "end_session" or self.workspace.deck.session != Session()
 
     def action_tab(self, name: str) -> None:
         if name not in self._opened:
@@ -211,7 +174,7 @@ class ModelDeck(App[None]):
         from ..screens.choose import Choose
 
         home = self.workspace.deck.home
-        options = {name: "in use" * (name == home.profile) for name in home.profiles()}
+        options = {name: "in use" if name == home.profile else "" for name in home.profiles()}
         if name := await ask(self, Choose("Hermes profile", options, home.profile)):
             self.workspace.last_context = None
             self.workspace.use(self.workspace.deck.in_profile(name))

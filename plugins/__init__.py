@@ -4,28 +4,8 @@ Order matters twice: it is the order of the providers pane, and where two profil
 catalogue id, the first one lists its models.
 """
 
-# isort: off
-from . import anthropic, openai, google, openrouter, deepseek, zai, moonshot, minimax, alibaba
-from . import aws, azure, github, opencode, xai, nous, upstage, xiaomi, plain, local
+from importlib import import_module
 
-__all__ = [
-    "alibaba",
-    "anthropic",
-    "aws",
-    "azure",
-    "deepseek",
-    "github",
-    "google",
-    "local",
-    "minimax",
-    "moonshot",
-    "nous",
-    "openai",
-    "opencode",
-    "openrouter",
-    "plain",
-    "upstage",
-    "xai",
-    "xiaomi",
-    "zai",
-]
+for _name in """anthropic openai google openrouter deepseek zai moonshot minimax alibaba aws azure
+    github opencode xai nous upstage xiaomi plain local""".split():
+    import_module(f".{_name}", __package__)

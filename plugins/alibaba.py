@@ -10,11 +10,9 @@ class QwenPortal(ProviderProfile):
         prepared: list[Json] = []
         for message in messages:
             content = message.get("content")
-            parts = (
-                [{"type": "text", "text": content}]
-                if isinstance(content, str)
-                else as_dicts(content)
-            )
+            if isinstance(content, str):
+                content = [{"type": "text", "text": content}]
+            parts = as_dicts(content)
             if parts and message["role"] == "system":
                 parts = [*parts[:-1], {**parts[-1], "cache_control": {"type": "ephemeral"}}]
             prepared.append({**message, "content": parts or content})

@@ -30,9 +30,8 @@ class Bedrock(ProviderProfile):
         self, model: str, configured: ApiMode | None, around: Surroundings
     ) -> ApiMode | None:
         claude = re.match(r"([a-z]+\.)?anthropic\.claude", model.lower())
-        return (
-            "anthropic_messages" if claude and not around.env.get(_BEARER) else "bedrock_converse"
-        )
+        over_sdk = claude and not around.env.get(_BEARER)
+        return "anthropic_messages" if over_sdk else "bedrock_converse"
 
     def wire_for(self, url: str, mode: ApiMode, model: str) -> str:
         return "bedrock_converse"  # Converse serves Claude too, so one protocol is enough here
@@ -41,14 +40,9 @@ class Bedrock(ProviderProfile):
         return next((tokens for pattern, tokens in _WINDOWS if re.search(pattern, model)), None)
 
     def ambient_auth(self, around: Surroundings) -> str:
-        configured = (
-            any(map(around.env.get, _CHAIN)) or Path("~/.aws/credentials").expanduser().exists()
-        )
-        return (
-            "AWS credentials"
-            if configured or dig(around.config, "model", "provider") == self.name
-            else ""
-        )
+        chosen = dig(around.config, "model", "provider") == self.name  # perhaps an instance's role
+        on_file = Path("~/.aws/credentials").expanduser().exists()
+        return "AWS credentials" if chosen or on_file or any(map(around.env.get, _CHAIN)) else ""
 
     def auth_headers(self, key: str, mode: ApiMode, url: str) -> dict[str, str]:
         return {"Authorization": f"Bearer {key}"}

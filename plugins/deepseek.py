@@ -17,11 +17,8 @@ class DeepSeek(ProviderProfile):
     def hermes_model_id(self, model: str) -> str:
         if "/" in model or re.fullmatch(r"deepseek-v\d+([-.].+)?", model.lower()):
             return model.lower()
-        return (
-            "deepseek-reasoner"
-            if re.search("reason|r1|think|cot", model.lower())
-            else "deepseek-chat"
-        )
+        reasons = re.search("reason|r1|think|cot", model.lower())
+        return "deepseek-reasoner" if reasons else "deepseek-chat"
 
 
 def _read_balance(reply: Json) -> tuple[Literal["valid", "no credit"], str]:

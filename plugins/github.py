@@ -21,9 +21,8 @@ class Copilot(ProviderProfile):
     def build_api_kwargs_extras(self, **context: Any) -> tuple[Json, Json]:
         if not context.get("supports_reasoning") or reasoning.is_off(context):
             return {}, {}
-        return {
-            "reasoning": {"effort": reasoning.up_to(reasoning.effort(context), "high") or "medium"}
-        }, {}
+        effort = reasoning.up_to(reasoning.effort(context), "high") or "medium"
+        return {"reasoning": {"effort": effort}}, {}
 
 
 class CopilotAgent(ProviderProfile):
@@ -32,10 +31,8 @@ class CopilotAgent(ProviderProfile):
 
     def command(self, around: Surroundings) -> list[str]:
         program = around.env.get("HERMES_COPILOT_ACP_COMMAND") or around.env.get("COPILOT_CLI_PATH")
-        return [
-            program or "copilot",
-            *shlex.split(around.env.get("HERMES_COPILOT_ACP_ARGS", "--acp --stdio")),
-        ]
+        arguments = around.env.get("HERMES_COPILOT_ACP_ARGS", "--acp --stdio")
+        return [program or "copilot", *shlex.split(arguments)]
 
     def ambient_auth(self, around: Surroundings) -> str:
         return "the program's own login" if shutil.which(self.command(around)[0]) else ""

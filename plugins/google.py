@@ -1,9 +1,9 @@
 from functools import cache
+from importlib import import_module
 from pathlib import Path
 from typing import Any
 
 from ..providers import ProviderProfile, register_provider, urls
-from ..providers.errors import DeckError
 from ..providers.profile import ApiMode, Surroundings
 from ..providers.shapes import Json, as_text, dig
 from . import reasoning
@@ -28,10 +28,9 @@ def _thinking_over_chat(context: Json) -> Json:
 
 
 def _is_native(url: str) -> bool:
-    return urls.path(url).endswith(("/v1beta", "/v1alpha")) or (
-        urls.in_domain(url, "generativelanguage.googleapis.com")
-        and not urls.path(url).endswith("/openai")
-    )
+    path = urls.path(url)
+    at_google = urls.in_domain(url, "generativelanguage.googleapis.com")
+    return path.endswith(("/v1beta", "/v1alpha")) or (at_google and not path.endswith("/openai"))
 
 
 class Gemini(ProviderProfile):
@@ -49,20 +48,17 @@ class Gemini(ProviderProfile):
 
 class Vertex(ProviderProfile):
     def default_url(self, around: Surroundings, key: str = "") -> str:
-        project = around.env.get("VERTEX_PROJECT_ID") or as_text(
-            dig(around.config, "vertex", "project_id")
-        )
-        region = (
-            around.env.get("VERTEX_REGION")
-            or as_text(dig(around.config, "vertex", "region"))
-            or "global"
-        )
+        def setting(name: str) -> str:
+            configured = as_text(dig(around.config, "vertex", name))
+            return around.env.get(f"VERTEX_{name.upper()}") or configured
+
+        project = setting("project_id")
+        region = setting("region") or "global"
         if not project:
             return self.base_url
-        host = {"global": "aiplatform", "us": "aiplatform.us.rep", "eu": "aiplatform.eu.rep"}.get(
-            region, f"{region}-aiplatform"
-        )
-        return f"https://{host}.googleapis.com/v1beta1/projects/{project}/locations/{region}/endpoints/openapi"
+        shared = {"global": "aiplatform", "us": "aiplatform.us.rep", "eu": "aiplatform.eu.rep"}
+        host = shared.get(region, f"{region}-aiplatform") + ".googleapis.com"
+        return f"https://{host}/v1beta1/projects/{project}/locations/{region}/endpoints/openapi"
 
     def model_id_for(self, typed: str) -> str:
         return f"google/{typed}" if typed.startswith("gemini") else typed
@@ -73,9 +69,11 @@ class Vertex(ProviderProfile):
 
     def ambient_token(self, around: Surroundings) -> str:
         try:
-            requests: Any = __import__("google.auth.transport.requests").auth.transport.requests
+            requests = import_module("google.auth.transport.requests")
         except ImportError:
-            raise DeckError("Vertex needs the `vertex` extra: pip install '.[vertex]'") from None
+            from ..providers.wire.errors import missing_extra
+
+            raise missing_extra("Vertex", "vertex") from None
         credentials = _google_credentials(_credentials_file(around))
         if not credentials.valid:
             credentials.refresh(requests.Request())
@@ -86,19 +84,16 @@ class Vertex(ProviderProfile):
 
 
 def _credentials_file(around: Surroundings) -> str:
-    named = around.env.get("VERTEX_CREDENTIALS_PATH") or around.env.get(
-        "GOOGLE_APPLICATION_CREDENTIALS"
-    )
-    path = Path(named or "~/.config/gcloud/application_default_credentials.json").expanduser()
+    named = map(around.env.get, ("VERTEX_CREDENTIALS_PATH", "GOOGLE_APPLICATION_CREDENTIALS"))
+    usual = "~/.config/gcloud/application_default_credentials.json"
+    path = Path(next(filter(None, named), usual)).expanduser()
     return str(path) if path.is_file() else ""
 
 
 @cache
 def _google_credentials(file: str) -> Any:
-    auth: Any = __import__("google.auth").auth
-    return auth.load_credentials_from_file(
-        file, scopes=["https://www.googleapis.com/auth/cloud-platform"]
-    )[0]
+    scopes = ["https://www.googleapis.com/auth/cloud-platform"]
+    return import_module("google.auth").load_credentials_from_file(file, scopes=scopes)[0]
 
 
 register_provider(

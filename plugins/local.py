@@ -21,11 +21,9 @@ class Custom(ProviderProfile):
     def auth_headers(self, key: str, mode: ApiMode, url: str) -> dict[str, str]:
         # Gateways that speak Messages disagree about which header carries the key.
         usual = super().auth_headers(key, mode, url)
-        return (
-            usual
-            if urls.in_domain(url, "anthropic.com")
-            else {"Authorization": f"Bearer {key}"} | usual
-        )
+        if urls.in_domain(url, "anthropic.com"):
+            return usual
+        return {"Authorization": f"Bearer {key}"} | usual
 
 
 class LmStudio(ProviderProfile):
@@ -35,12 +33,10 @@ class LmStudio(ProviderProfile):
 
 class OllamaCloud(ProviderProfile):
     def build_api_kwargs_extras(self, **context: Any) -> tuple[Json, Json]:
-        level = (
-            "none"
-            if reasoning.is_off(context)
-            else reasoning.up_to(reasoning.effort(context), "max")
-        )
-        return {}, reasoning.effort_field(level if context.get("supports_reasoning") else "")
+        if not context.get("supports_reasoning"):
+            return {}, {}
+        level = reasoning.up_to(reasoning.effort(context), "max")
+        return {}, reasoning.effort_field("none" if reasoning.is_off(context) else level)
 
 
 class MixtureOfAgents(ProviderProfile):

@@ -3,7 +3,7 @@ import re
 from ..providers import ProviderProfile, register_provider
 from ..providers.credentials.sources import claims
 from ..providers.profile import ApiMode, Login
-from ..providers.shapes import Json, as_dicts, as_text, dig
+from ..providers.shapes import Json, as_dicts, as_text, dig, present, without
 
 _SUBSCRIPTION_REJECTS = ("temperature", "top_p", "max_output_tokens")
 
@@ -22,20 +22,17 @@ class Codex(ProviderProfile):
 
     def auth_headers(self, key: str, mode: ApiMode, url: str) -> dict[str, str]:
         account = as_text(dig(claims(key), "https://api.openai.com/auth", "chatgpt_account_id"))
-        return super().auth_headers(key, mode, url) | (
-            {"ChatGPT-Account-ID": account} if account else {}
-        )
+        return super().auth_headers(key, mode, url) | present(**{"ChatGPT-Account-ID": account})
 
     def prepare_body(self, body: Json, mode: ApiMode) -> Json:
-        kept = {name: value for name, value in body.items() if name not in _SUBSCRIPTION_REJECTS}
-        return {"instructions": "", **kept}
+        return {"instructions": ""} | without(body, *_SUBSCRIPTION_REJECTS)
 
 
 class ChatGpt(ProviderProfile):
     """A Plus or Pro plan by Sign in with ChatGPT, which OpenAI allows open-source clients."""
 
     def prepare_body(self, body: Json, mode: ApiMode) -> Json:
-        body = {name: value for name, value in body.items() if name not in _SUBSCRIPTION_REJECTS}
+        body = without(body, *_SUBSCRIPTION_REJECTS)
         if tools := as_dicts(body.get("tools")):
             body["tools"] = [
                 {"type": "namespace", "name": "tools", "description": "Tools", "tools": tools}

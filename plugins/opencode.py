@@ -21,11 +21,9 @@ class OpenCode(ProviderProfile):
     ) -> ApiMode | None:
         if model.lower().startswith(self.over_messages):
             return "anthropic_messages"
-        return (
-            "codex_responses"
-            if model.lower().startswith(self.over_responses)
-            else "chat_completions"
-        )
+        if model.lower().startswith(self.over_responses):
+            return "codex_responses"
+        return "chat_completions"
 
     def url_for_mode(self, url: str, mode: ApiMode) -> str:
         if mode == "anthropic_messages":
@@ -40,7 +38,8 @@ class OpenCode(ProviderProfile):
         return 131_072 if model == "mimo-v2.5-pro" else None
 
     def build_api_kwargs_extras(self, **context: Any) -> tuple[Json, Json]:
-        model, level = reasoning.model(context), reasoning.effort(context)
+        model = reasoning.model(context)
+        level = reasoning.effort(context)
         if model.startswith("kimi-k2") and reasoning.is_set(context):
             return thinking_or_effort(context, reasoning.up_to(level, "high"))
         if model.startswith(("deepseek-v4", "deepseek-reasoner")):

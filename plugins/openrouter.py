@@ -17,7 +17,8 @@ class OpenRouter(ProviderProfile):
         )
 
     def build_api_kwargs_extras(self, **context: Any) -> tuple[Json, Json]:
-        model, level = reasoning.model(context), reasoning.effort(context).replace("ultra", "max")
+        model = reasoning.model(context)
+        level = reasoning.effort(context).replace("ultra", "max")
         body: Json = {}
         top: Json = {}
         if model.startswith("x-ai/grok") and context.get("session_id"):
@@ -35,7 +36,8 @@ class OpenRouter(ProviderProfile):
 
 def _read_key(reply: Json) -> tuple[Literal["valid", "no credit"], str]:
     key = as_dict(reply.get("data"))
-    left, used = as_number(key.get("limit_remaining")), as_number(key.get("usage"))
+    left = as_number(key.get("limit_remaining"))
+    used = as_number(key.get("usage"))
     if left is None:
         return "valid", "no cap on this key" + ("" if used is None else f", ${used:,.2f} used")
     resets = f", resets {key['limit_reset']}" if key.get("limit_reset") else ""

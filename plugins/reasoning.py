@@ -1,6 +1,6 @@
 """Reads the `reasoning_config` that request hooks receive: None, off, or on with an effort."""
 
-from ..providers.shapes import Json, as_dict, as_text
+from ..providers.shapes import Json, as_dict, as_text, dig
 
 TOP_EFFORTS = ("xhigh", "max", "ultra")
 COMMON_EFFORTS = ("low", "medium", "high")
@@ -15,9 +15,7 @@ def is_off(context: Json) -> bool:
 
 
 def effort(context: Json) -> str:
-    return (
-        "" if is_off(context) else as_text(as_dict(context.get("reasoning_config")).get("effort"))
-    )
+    return "" if is_off(context) else as_text(dig(context, "reasoning_config", "effort"))
 
 
 def thinking(context: Json) -> Json:
@@ -30,7 +28,9 @@ def effort_field(level: str) -> Json:
 
 def up_to(level: str, top: str) -> str:
     """`level` on a scale of low, medium and high, whose highest step is called `top`."""
-    return top if level in TOP_EFFORTS else level if level in COMMON_EFFORTS else ""
+    if level in TOP_EFFORTS:
+        return top
+    return level if level in COMMON_EFFORTS else ""
 
 
 def model(context: Json) -> str:

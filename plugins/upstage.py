@@ -7,13 +7,11 @@ from . import reasoning
 
 class Upstage(ProviderProfile):
     def build_api_kwargs_extras(self, **context: Any) -> tuple[Json, Json]:
-        if reasoning.is_off(context) or reasoning.model(context).startswith(
-            ("solar-mini", "syn-pro")
-        ):
+        never_reasons = reasoning.model(context).startswith(("solar-mini", "syn-pro"))
+        if never_reasons or reasoning.is_off(context):
             return {}, {}
-        return {}, reasoning.effort_field(
-            reasoning.up_to(reasoning.effort(context) or "medium", "high")
-        )
+        level = reasoning.up_to(reasoning.effort(context) or "medium", "high")
+        return {}, reasoning.effort_field(level)
 
 
 register_provider(

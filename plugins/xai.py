@@ -6,9 +6,7 @@ from ..providers.shapes import Json
 
 
 def _read_key(reply: Json) -> tuple[Literal["valid", "invalid"], str]:
-    blocks = [
-        name for name in ("api_key_blocked", "api_key_disabled", "team_blocked") if reply.get(name)
-    ]
+    blocks = list(filter(reply.get, ("api_key_blocked", "api_key_disabled", "team_blocked")))
     return "invalid" if blocks else "valid", ", ".join(blocks).replace("_", " ")
 
 

@@ -21,11 +21,8 @@ class Zai(ProviderProfile):
         # A key works at one of several addresses. Hermes notes which, under the key's hash.
         detected = as_dict(dig(around.state, self.name, "detected_endpoint"))
         noted = key and Secret(key).fingerprint == f"sha256:{detected.get('key_hash')}"
-        return (
-            around.env.get(self.url_var)
-            or (noted and as_text(detected.get("base_url")))
-            or self.base_url
-        )
+        url = as_text(detected.get("base_url")) if noted else ""
+        return around.env.get(self.url_var) or url or self.base_url
 
     def build_api_kwargs_extras(self, **context: Any) -> tuple[Json, Json]:
         version = re.match(r"glm-(\d+(?:\.\d+)?)", reasoning.model(context))

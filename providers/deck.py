@@ -23,7 +23,7 @@ from .home.paths import Home
 from .profile import Surroundings
 from .registry import Registry, bundled
 from .route import Session
-from .shapes import as_count, as_dict
+from .shapes import as_count
 from .state import own_folders, short_hash
 
 if TYPE_CHECKING:
@@ -31,16 +31,7 @@ if TYPE_CHECKING:
 
 # Plugins run once, and Hermes is not reinstalled while we look.
 _LASTING = (
-    "home",
-    "state",
-    "cache",
-    "own",
-    "catalogs",
-    "listings",
-    "_latest_indexes",
-    "_plugins",
-    "_watched",
-    "registry",
+    "home state cache own catalogs listings registry _latest_indexes _plugins _watched".split()
 )
 
 
@@ -147,10 +138,7 @@ class Deck:
     def models_named_on(self, provider: Provider) -> list[str]:
         """Models that this home uses there. They are listed whatever the catalogue says."""
         if provider.name == MOA:
-            moa = as_dict(self.config.get("moa"))
-            return [str(name) for name in as_dict(moa.get("presets"))] or (
-                ["default"] if moa else []
-            )
+            return list(self.config.moa_presets)
         main, session = self.global_provider, self.session.choice
         named = [self.config.model.model] if main and main.name == provider.name else []
         named += [session.model] if session and session.provider == provider.name else []
@@ -159,21 +147,13 @@ class Deck:
     @property
     def findings(self) -> list[Finding]:
         """What was wrong with the files that were read."""
-        problems = self.registry.problems
-        return [
-            *self.config.findings,
-            *self.env.findings,
-            *(
-                [
-                    Finding(
-                        "error", str(self.auth.error), "mend it, or move it aside to start afresh"
-                    )
-                ]
-                if self.auth.error
-                else []
-            ),
-            *(
-                Finding("warning", f"Plugin {name} was skipped: {cause}")
-                for name, cause in problems
-            ),
-        ]
+        found = [*self.config.findings, *self.env.findings]
+        if error := self.auth.error:
+            found.append(Finding("error", str(error), "mend it, or move it aside to start afresh"))
+        for plugin, cause in self.registry.problems:
+            found.append(Finding("warning", f"Plugin {plugin} was skipped: {cause}"))
+        return found
+
+    def require_readable(self) -> None:
+        if error := self.config.error or self.env.error or self.auth.error:
+            raise error

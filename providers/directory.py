@@ -48,6 +48,14 @@ class Provider(Struct, frozen=True):
         """Whether pasted keys can form its pool."""
         return bool(self.entry or (self.profile.key_vars and self.profile.auth_type == "api_key"))
 
+    @property
+    def signs_in(self) -> bool:
+        return bool(self.profile.hermes_login or self.profile.login)
+
+    @property
+    def resells(self) -> bool:
+        return self.origin == "catalogue" or self.profile.aggregator
+
 
 class Directory:
     def __init__(self, deck: Deck) -> None:
@@ -78,21 +86,18 @@ class Directory:
 
     def at(self, url: str) -> Provider | None:
         """The entry with this address, else the built-in provider on this host."""
-        base = urls.without_v1(url)
-        entries = (
-            p for p in self.own.values() if p.entry and urls.without_v1(p.entry.base_url) == base
-        )
-        return next(entries, None) or self.vendor_at(url)
+        for provider in self.own.values():
+            if provider.entry and urls.without_v1(provider.entry.base_url) == urls.without_v1(url):
+                return provider
+        return self.vendor_at(url)
 
     def vendor_at(self, url: str) -> Provider | None:
-        if urls.is_local(url) or not urls.host(url):
+        host = urls.host(url)
+        if not host or urls.is_local(url):
             return None
-        hosted = [
-            p
-            for p in self.own.values()
-            if p.built_in and p.profile.get_hostname() == urls.host(url)
-        ]
-        return next((p for p in hosted if p.profile.base_url == url), hosted[0] if hosted else None)
+        hosted = [p for p in self.own.values() if p.built_in and p.profile.get_hostname() == host]
+        exact = (provider for provider in hosted if provider.profile.base_url == url)
+        return next(exact, hosted[0] if hosted else None)
 
     def disabled(self, provider: Provider) -> bool:
         return is_off(as_dict(self._deck.config.get("providers", provider.name)).get("enabled"))
@@ -105,9 +110,8 @@ class Directory:
     @cached_property
     def own(self) -> dict[str, Provider]:
         """All but the catalogue's, which most commands never need to load."""
-        providers = {
-            name: self._from_profile(each) for name, each in self._registry.profiles.items()
-        }
+        profiles = self._registry.profiles
+        providers = {name: self._from_profile(profile) for name, profile in profiles.items()}
         for entry in self._deck.config.entries:
             # Hermes never lets an entry take a name that it has built in.
             taken = providers.get(entry.name)
@@ -156,10 +160,9 @@ class Directory:
 
     def _from_entry(self, name: str, entry: Entry) -> Provider:
         pool = f"custom:{slug(entry.title)}"
-        keyed = (
-            self._deck.hermes.rules.pools_by_entry_key and not entry.legacy and name == entry.name
-        )
-        if keyed and (name in self._deck.auth.pool_names or pool not in self._deck.auth.pool_names):
+        by_key = self._deck.hermes.rules.pools_by_entry_key and not entry.legacy
+        in_use = self._deck.auth.pool_names
+        if by_key and name == entry.name and (name in in_use or pool not in in_use):
             pool = name
         stands_for = self._registry.profiles.get(name)
         if stands_for and urls.origin(stands_for.base_url) == urls.origin(entry.base_url):
@@ -174,30 +177,23 @@ class Directory:
 
     def _seller_at(self, entry: Entry) -> str:
         """The catalogue's id for the service behind an entry, if it has one."""
-        known = self._deck.catalog.sellers
+        catalog = self._deck.catalog
         base = urls.without_v1(entry.base_url)
         # An entry that modeldeck added is named after its seller, perhaps with a suffix.
         for name in (entry.name, entry.name.rpartition("-")[0]):
-            if seller := known.get(name):
-                addresses = {
-                    sellers.address(seller),
-                    *(m.api for m in self._deck.catalog.models(name)),
-                }
+            if seller := catalog.sellers.get(name):
+                addresses = {sellers.address(seller), *(m.api for m in catalog.models(name))}
                 if any("${" in url or urls.host(url) == urls.host(base) for url in addresses):
                     return name
         if urls.is_loopback(base):
             return ""  # many unrelated servers share the usual ports
-        same = (
-            name for name, each in known.items() if urls.without_v1(sellers.address(each)) == base
-        )
-        vendor = self._registry.profiles.values()
-        built_in = (p.models_dev_id for p in vendor if urls.without_v1(p.base_url) == base)
-        return next(same, "") or next(built_in, "")
+        known = [(name, sellers.address(seller)) for name, seller in catalog.sellers.items()]
+        known += [(each.models_dev_id, each.base_url) for each in self._registry.profiles.values()]
+        return next((name for name, url in known if urls.without_v1(url) == base), "")
 
     def _from_catalog(self, name: str) -> Provider | None:
         seller = self._deck.catalog.sellers.get(name)
         if seller is None:
             return None
-        return Provider(
-            name, sellers.profile_for(name, seller), "catalogue", f"custom:{name}", name
-        )
+        profile = sellers.profile_for(name, seller)
+        return Provider(name, profile, "catalogue", f"custom:{name}", name)

@@ -83,7 +83,8 @@ def _private_file(path: Path) -> Generator[int]:
         nameless = True
     except (AttributeError, OSError):
         flags = os.O_CREAT | os.O_EXCL | os.O_WRONLY | getattr(os, "O_BINARY", 0)
-        descriptor, nameless = os.open(path, flags, 0o600), False
+        descriptor = os.open(path, flags, 0o600)
+        nameless = False
     try:
         yield descriptor
         if nameless:

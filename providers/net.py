@@ -11,11 +11,10 @@ from collections.abc import Mapping
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import msgspec
-
 from . import trace, urls
 from .errors import NetworkError
 from .files import MEGABYTE
+from .shapes import from_json
 
 if TYPE_CHECKING:
     import ssl
@@ -37,11 +36,7 @@ class Reply(NamedTuple):
     body: bytes
 
     def json(self) -> Any:
-        """The decoded body, or None if it is not JSON."""
-        try:
-            return msgspec.json.decode(self.body)
-        except (ValueError, RecursionError):
-            return None
+        return from_json(self.body)
 
 
 def offline() -> bool:

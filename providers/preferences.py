@@ -21,6 +21,12 @@ class Preferences(Struct):
     recents: list[str] = field(default_factory=list[str])  # newest first
     theme: str = ""
 
+    @property
+    def favourite_pairs(self) -> list[tuple[str, str]]:
+        """Each favourite's provider and model id."""
+        parted = (key.partition(" ") for key in self.favourites)
+        return [(provider, model) for provider, _, model in parted]
+
 
 def read(deck: Deck) -> Preferences:
     return deck.own.peek("preferences", Preferences) or Preferences()
@@ -32,13 +38,12 @@ def editing(deck: Deck) -> Generator[Preferences]:
         yield preferences
 
 
-def toggle_favourite(deck: Deck, key: str) -> bool:
+def toggle_favourite(deck: Deck, key: str) -> None:
     with editing(deck) as preferences:
-        adding = key not in preferences.favourites
-        preferences.favourites = [each for each in preferences.favourites if each != key] + [
-            key
-        ] * adding
-    return adding
+        if key in preferences.favourites:
+            preferences.favourites.remove(key)
+        else:
+            preferences.favourites.append(key)
 
 
 def note_recent(deck: Deck, key: str) -> None:

@@ -40,7 +40,8 @@ class Registry:
         """A copy whose profiles a plugin may alter without reaching another home."""
         forked = Registry()
         forked.profiles = {name: copy.copy(profile) for name, profile in self.profiles.items()}
-        forked.origins, forked.aliases = dict(self.origins), dict(self.aliases)
+        forked.origins = dict(self.origins)
+        forked.aliases = dict(self.aliases)
         forked.problems = list(self.problems)
         return forked
 

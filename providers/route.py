@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+
 from msgspec import Struct
 
 from . import net, urls
 from .catalog.model import Model
-from .credentials.credential import Credential
+from .credentials.credential import Credential, readiness
 from .directory import Provider
 from .home.config import is_off
 from .profile import ApiMode
 from .shapes import Json, as_dict, as_text
+from .text import count
 
 
 class Choice(Struct, frozen=True, omit_defaults=True):
@@ -70,6 +73,10 @@ class Window(Struct, frozen=True):
     def prompt_limit(self) -> int:
         return min(self.tokens, self.input_cap or self.tokens)
 
+    def size(self, wording: Callable[[int], str] = count) -> str:
+        """A guess is marked."""
+        return f"~{wording(self.tokens)}" if self.guess else wording(self.tokens)
+
 
 class Route(Struct, frozen=True):
     choice: Choice
@@ -110,15 +117,18 @@ class Route(Struct, frozen=True):
 
     @property
     def trust(self) -> net.Trust:
-        return as_text(self.settings.get("ssl_ca_cert")) or not is_off(
-            self.settings.get("ssl_verify")
-        )
+        verifies = not is_off(self.settings.get("ssl_verify"))
+        return as_text(self.settings.get("ssl_ca_cert")) or verifies
+
+    @property
+    def key_health(self) -> str:
+        if self.needs_key:
+            return readiness(self.keys, self.model)
+        return self.ambient or "none needed"
 
     def same_place(self, other: Route) -> bool:
-        return (self.model, urls.without_v1(self.base_url)) == (
-            other.model,
-            urls.without_v1(other.base_url),
-        )
+        same_address = urls.without_v1(self.base_url) == urls.without_v1(other.base_url)
+        return same_address and self.model == other.model
 
     def to_json(self) -> Json:
         window, key = self.window, self.credential

@@ -49,12 +49,11 @@ class Secret:
 
 def redact(text: str) -> str:
     if len(text) >= _SHORTEST_REDACTED:
-        found = [
-            v for start in list(_seen) if start in text for v in list(_seen[start]) if v in text
-        ]
+        # Copied, since another thread may meet a new key meanwhile.
+        likely = (key for start in list(_seen) if start in text for key in list(_seen[start]))
         # Longest first, so that a key which starts with another is masked whole.
-        for value in sorted(found, key=len, reverse=True):
-            text = text.replace(value, _seen[value[:4]][value])
+        for key in sorted((key for key in likely if key in text), key=len, reverse=True):
+            text = text.replace(key, _seen[key[:4]][key])
     return text
 
 

@@ -3,6 +3,8 @@
 import math
 from typing import Any, cast
 
+import msgspec
+
 Json = dict[str, Any]
 
 
@@ -59,3 +61,19 @@ def dig(value: object, *path: str | int) -> Any:
 def present(**fields: Any) -> Json:
     """The fields that have a value. Zero and False count as values."""
     return {name: value for name, value in fields.items() if value not in (None, "", [], {})}
+
+
+def without(fields: Json, *names: str) -> Json:
+    return {name: value for name, value in fields.items() if name not in names}
+
+
+def to_json(value: object) -> str:
+    return msgspec.json.encode(value).decode()
+
+
+def from_json(text: str | bytes | msgspec.Raw) -> Any:
+    """None if it is not JSON."""
+    try:
+        return msgspec.json.decode(text)
+    except (ValueError, RecursionError):
+        return None

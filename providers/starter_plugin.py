@@ -35,9 +35,7 @@ def write_starter(home: Home, name: str) -> Path:
     folder = home.provider_plugins / name
     if folder.exists():
         raise DeckError(f"{folder} already exists.")
+    fields = {"name": name, "prefix": name.upper().replace("-", "_")}
     for file, template in (("__init__.py", _MODULE), ("plugin.yaml", _MANIFEST)):
-        files.write_atomic(
-            folder / file,
-            template.format(name=name, prefix=name.upper().replace("-", "_")).encode(),
-        )
+        files.write_atomic(folder / file, template.format(**fields).encode())
     return folder

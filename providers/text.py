@@ -1,7 +1,9 @@
 """Numbers and outside text, as people type and read them."""
 
+import itertools
 import re
 import time
+from collections.abc import Callable
 
 from .secrets import redact
 
@@ -22,6 +24,21 @@ def one_line(text: str) -> str:
 def slug(name: str) -> str:
     """Hermes's spelling of a provider entry's name."""
     return name.strip().lower().replace(" ", "-")
+
+
+def joined(separator: str, *parts: str | None) -> str:
+    """The parts that are not empty."""
+    return separator.join(filter(None, parts))
+
+
+def sentence_case(text: str) -> str:
+    return text[:1].upper() + text[1:]
+
+
+def first_free(name: str, separator: str, taken: Callable[[str], object]) -> str:
+    """`name`, or else it numbered from 2."""
+    numbered = (f"{name}{separator}{number}" for number in itertools.count(2))
+    return next(each for each in itertools.chain([name], numbered) if not taken(each))
 
 
 def parse_count(text: str) -> int | None:

@@ -2,6 +2,7 @@
 
 import re
 from functools import lru_cache
+from ipaddress import IPv4Address, IPv6Address, ip_address
 from urllib.parse import SplitResult, urlsplit
 
 _REQUEST_PATH = re.compile(r"/(chat/completions|completions|responses|messages|models)$")
@@ -42,18 +43,17 @@ def is_http(url: str) -> bool:
     return _split(url).scheme in ("http", "https") and bool(re.fullmatch(r"[\w.:-]+", host(url)))
 
 
-def _address_is(url: str, quality: str) -> bool:
-    import ipaddress
-
+def _address(url: str) -> IPv4Address | IPv6Address | None:
     try:
-        return getattr(ipaddress.ip_address(host(url)), quality)
+        return ip_address(host(url))
     except ValueError:
-        return False
+        return None
 
 
 @lru_cache(maxsize=1024)
 def is_loopback(url: str) -> bool:
-    return host(url) in ("localhost", "0.0.0.0") or _address_is(url, "is_loopback")
+    address = _address(url)
+    return host(url) in ("localhost", "0.0.0.0") or bool(address and address.is_loopback)
 
 
 def is_own_port(url: str, port: int) -> bool:
@@ -62,11 +62,11 @@ def is_own_port(url: str, port: int) -> bool:
 
 def is_local(url: str) -> bool:
     """On this machine or its private network, where a server's settings change often."""
-    return is_http(url) and (
-        _address_is(url, "is_private")
-        or not re.search(r"[.:]", host(url))
-        or in_domain(url, "local", "internal", "lan", "ts.net")
-    )
+    if not is_http(url):
+        return False
+    if address := _address(url):
+        return not address.is_global  # `is_private` leaves out Tailscale's 100.64.0.0/10
+    return "." not in host(url) or in_domain(url, "local", "internal", "lan", "ts.net")
 
 
 def tidy(typed: str) -> str:
@@ -84,9 +84,9 @@ def without_v1(url: str) -> str:
 
 def join(base_url: str, suffix: str) -> str:
     """`suffix` under the base URL, keeping the base's query and never doubling `/v1`."""
-    base, _, query = (without_v1(base_url) if suffix.startswith("/v1/") else base_url).partition(
-        "?"
-    )
+    if suffix.startswith("/v1/"):
+        base_url = without_v1(base_url)
+    base, _, query = base_url.partition("?")
     url = base.rstrip("/") + suffix
     return f"{url}{'&' if '?' in suffix else '?'}{query}" if query else url
 
@@ -97,9 +97,10 @@ def without_secrets(url: str) -> str:
 
 
 def secrets_in(url: str) -> list[str]:
-    return [found[1] or "" for found in _USER_INFO.finditer(url)] + [
-        found[2] for found in _QUERY_KEY.finditer(url)
-    ]
+    if "://" not in url:
+        return []
+    passwords = [found[1] or "" for found in _USER_INFO.finditer(url)]
+    return passwords + [found[2] for found in _QUERY_KEY.finditer(url)]
 
 
 def display(url: str) -> str:

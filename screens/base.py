@@ -16,8 +16,8 @@ from ..providers.deck import Deck
 from ..providers.errors import DeckError
 from ..providers.switching.resolve import global_route, resolve
 from ..providers.text import printable, short_count
-from ..widgets.bars import KeyBar, TopBar
-from ..widgets.tones import Cell, Toned, app_of, plain
+from ..widgets.bars import KeyBar, TopBar, bind
+from ..widgets.tones import Rows, app_of, bad, muted, plain, warn
 from .workspace import Workspace
 
 Result = TypeVar("Result")
@@ -26,9 +26,7 @@ Arguments = ParamSpec("Arguments")
 
 _WIDTHS = [(0, "-narrow"), (100, "-medium"), (140, "-wide"), (180, "-huge")]
 _HEIGHTS = [(0, "-short"), (32, "-high")]
-HELP = Binding(
-    "question_mark,f1", "app.help", "Help", id="app.help", tooltip="List the keys that work here"
-)
+HELP = bind("question_mark,f1", "app.help", "Help", "List the keys that work here")
 
 
 def tell(node: DOMNode, message: str, *, failed: bool = False) -> None:
@@ -112,26 +110,24 @@ class Tab(Screen[None]):
             self.fill()
 
 
-def _route_wordings(deck: Deck) -> list[list[Cell]]:
+def _route_wordings(deck: Deck) -> Rows:
     if error := deck.config.error:
         where = f"{error.path.name}{f', line {error.line}' if error.line else ''}"
-        return [[Toned(f"✗ {where}: {error.cause}", "bad")], [Toned(f"✗ {where}", "bad")]]
-    once, own = deck.session.once, deck.session.once or deck.session.choice
+        return [[bad(f"✗ {where}: {error.cause}")], [bad(f"✗ {where}")]]
+    own = deck.session.once or deck.session.choice
     route = resolve(deck, own) if own else global_route(deck)
     if route is None:
-        return [[Toned("no model chosen yet", "muted")]]
+        return [[muted("no model chosen yet")]]
     profile = "" if deck.home.profile == "default" else f"{deck.home.profile} › "
-    scope = Toned(
-        f"{profile}{'once' if once else 'session' if own else 'global'} ",
-        "warn" if own else "muted",
-    )
-    window = Toned(f" · {'~' * route.window.guess}{short_count(route.window.tokens)}", "muted")
+    lasting = "once" if deck.session.once else "session"
+    scope = warn(f"{profile}{lasting} ") if own else muted(f"{profile}global ")
+    window = muted(f" · {route.window.size(short_count)}")
     return [[scope, route.name, window], [scope, route.model, window], [scope, route.model]]
 
 
 class Dialog(ModalScreen[Result | None]):
     BINDINGS = [
-        Binding("escape", "cancel", "Cancel", id="dialog.cancel"),
+        bind("escape", "cancel", "Cancel"),
         Binding("ctrl+c", "cancel", show=False),
     ]
 

@@ -5,38 +5,39 @@ from __future__ import annotations
 import asyncio
 from collections.abc import Awaitable, Callable
 
-from textual.binding import Binding
-
 from ..providers import background
 from ..providers.deck import Deck
 from ..providers.errors import StalePlan
 from ..providers.switching.change import Change, commit
-from ..widgets.tones import Cell, Tone, Toned
+from ..providers.text import sentence_case
+from ..widgets.bars import bind
+from ..widgets.tones import Rows, Tone, Toned, bad, muted, warn
 from .base import flow, tell
 from .confirm import Notice
 from .workspace import Workspace
 
 _DIFF_TONES: dict[str, Tone] = {"+": "good", "-": "bad"}
+_MOST_LINES = 400
 STALE = "Something changed since the preview. This is the new one."
 
 
-def diff_rows(change: Change) -> list[list[Cell]]:
-    return [
-        [Toned(line, _DIFF_TONES.get(line[0], "muted"))] for line in change.diff.splitlines()[:400]
-    ]
+def diff_rows(change: Change) -> Rows:
+    lines = change.diff.splitlines()
+    rows: Rows = [[Toned(line, _DIFF_TONES.get(line[0], "muted"))] for line in lines[:_MOST_LINES]]
+    if rest := lines[_MOST_LINES:]:
+        rows.append([muted(f"and {len(rest):,} more lines")])
+    return rows or [[muted("config.yaml stays as it is.")]]
 
 
-def note_rows(change: Change) -> list[list[Cell]]:
-    blockers: list[list[Cell]] = [
-        [Toned("✗", "bad"), Toned(text, "bad")] for text in change.blockers
-    ]
-    return blockers + [[Toned("!", "warn"), text] for text in change.warnings]
+def note_rows(change: Change) -> Rows:
+    blockers: Rows = [[bad("✗"), bad(text)] for text in change.blockers]
+    return blockers + [[warn("!"), text] for text in change.warnings]
 
 
 class ChangeDialog(Notice):
     BINDINGS = [
-        Binding("enter", "apply", "Apply", id="change.apply"),
-        Binding("escape", "cancel", "Cancel", id="change.cancel"),
+        bind("enter", "apply", "Apply"),
+        bind("escape", "cancel", "Cancel"),
     ]
 
     def __init__(
@@ -51,12 +52,10 @@ class ChangeDialog(Notice):
         self._workspace, self._make, self._apply = workspace, make, apply
         self._change = make(workspace.sync())
         self._applying = False
-        super().__init__(self._change.title[:1].upper() + self._change.title[1:], self._rows())
+        super().__init__(sentence_case(self._change.title), self._rows())
 
-    def _rows(self) -> list[list[Cell]]:
-        return diff_rows(self._change) + note_rows(self._change) or [
-            [Toned("config.yaml stays as it is.", "muted")]
-        ]
+    def _rows(self) -> Rows:
+        return note_rows(self._change) + diff_rows(self._change)
 
     @flow
     async def on_mount(self) -> None:

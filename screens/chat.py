@@ -11,17 +11,18 @@ from textual.events import Paste
 from textual.widgets import Input
 
 from ..providers.errors import DeckError
+from ..providers.route import Route
 from ..providers.session.conversation import Conversation, Event
 from ..providers.session.toolbox import Toolbox
 from ..providers.switching import naming
 from ..providers.switching.resolve import current_route
 from ..providers.switching.scope import choose_scope, parse_model_command
 from ..providers.text import plural, short_count
-from ..widgets.bars import gauge
-from ..widgets.tones import Tone, Toned, plain
+from ..widgets.bars import bind, gauge
+from ..widgets.tones import Tone, plain
 from ..widgets.transcript import Transcript
 from .base import Tab, ask, flow
-from .confirm import Confirm
+from .confirm import ToolApproval
 from .picker import Picker
 from .progress import Progress
 from .switch import SwitchDialog
@@ -41,7 +42,7 @@ _EVENT_LOOKS: dict[str, tuple[str, Tone]] = {
 
 
 class _Prompt(Input):
-    BINDINGS = [Binding("enter", "submit", "Send", id="chat.send")]
+    BINDINGS = [bind("enter", "submit", "Send")]
 
     def _on_paste(self, event: Paste) -> None:
         event.text = "␤".join(event.text.splitlines())  # Input would keep only the first line
@@ -51,21 +52,19 @@ class ChatTab(Tab):
     TAB = "chat"
     AUTO_FOCUS = "Input"
     BINDINGS = [
-        Binding("escape", "stop", "Stop the reply", id="chat.stop"),
+        bind("escape", "stop", "Stop the reply"),
         Binding("ctrl+c", "stop", show=False),
-        Binding("escape", "leave", "Leave the box", id="chat.leave"),
-        Binding("i,enter,slash", "write", "Write", id="chat.write"),
+        bind("escape", "leave", "Leave the box"),
+        bind("i,enter,slash", "write", "Write"),
     ]
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.conversation = workspace.conversation = Conversation(
-            workspace.runtime, approve=self._approve
-        )
-        self.transcript, self.prompt = (
-            Transcript(),
-            _Prompt(placeholder="Message, or /model NAME", id="prompt", select_on_focus=False),
-        )
+        self.conversation = Conversation(workspace.runtime, approve=self._approve)
+        workspace.conversation = self.conversation
+        self.transcript = Transcript()
+        hint = "Message, or /model NAME"
+        self.prompt = _Prompt(placeholder=hint, id="prompt", select_on_focus=False)
         self.prompt.cursor_blink = False
         self._replying: asyncio.Task[object] | None = None
 
@@ -77,26 +76,21 @@ class ChatTab(Tab):
         self.transcript.line(_WELCOME, "muted")
 
     def fill(self) -> None:
-        route, size, toolbox = (
-            current_route(self.deck),
-            self.conversation.size,
-            self.conversation.toolbox,
-        )
-        self.transcript.border_title = plain(
-            f"Chat · {route.name}" if route else "Chat · choose a model with /model"
-        )
-        if route:
-            used, window = size.tokens if size else 0, route.window.tokens
-            tools = (
-                "tools off"
-                if toolbox is None
-                else plural(len(toolbox), "tool") + ", folded" * toolbox.is_folded(window)
-            )
-            bar = gauge(used, self.conversation.threshold(route), window, 12)
-            self.transcript.border_subtitle = plain(
-                f"{tools} {bar}{short_count(used)} of {short_count(window)}"
-            )
+        route = current_route(self.deck)
+        title = route.name if route else "choose a model with /model"
+        self.transcript.border_title = plain(f"Chat · {title}")
+        self.transcript.border_subtitle = plain(self._load(route) if route else "")
         self.refresh_bindings()
+
+    def _load(self, route: Route) -> str:
+        """The tools on offer, and how full the window is."""
+        size, toolbox = self.conversation.size, self.conversation.toolbox
+        used = size.tokens if size else 0
+        window = route.window.tokens
+        tools = plural(len(toolbox), "tool") if toolbox else "tools off"
+        folded = ", folded" if toolbox and toolbox.is_folded(window) else ""
+        bar = gauge(used, self.conversation.threshold(route), window, 12)
+        return f"{tools}{folded} {bar}{short_count(used)} of {short_count(window)}"
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         typing = self.focused is self.prompt
@@ -117,8 +111,7 @@ class ChatTab(Tab):
         self.set_focus(self.prompt)
 
     async def _approve(self, name: str, details: str) -> bool:
-        dialog = Confirm("Run this tool?", [[Toned(name, "strong")], [details[:20_000]]])
-        return bool(await ask(self, dialog))
+        return bool(await ask(self, ToolApproval(name, details)))
 
     @on(Input.Submitted)
     @flow
@@ -152,12 +145,8 @@ class ChatTab(Tab):
             if not self._replying.done():  # the app is closing
                 self._replying.cancel()
                 raise
-            self.transcript.line(
-                f"✗ {error}"
-                if isinstance(error, DeckError)
-                else "✗ Stopped. This turn is not kept.",
-                "bad",
-            )
+            cause = error if isinstance(error, DeckError) else "Stopped. This turn is not kept."
+            self.transcript.line(f"✗ {cause}", "bad")
             if not self.prompt.value:
                 self.prompt.insert_text_at_cursor(text.replace("\n", "␤"))
         finally:
@@ -174,24 +163,22 @@ class ChatTab(Tab):
             self.transcript.line(prefix + event.text, tone)
 
     async def _switch(self, arguments: str) -> None:
-        deck, command = self.workspace.sync(), parse_model_command(arguments)
+        deck = self.workspace.sync()
+        command = parse_model_command(arguments)
         scope = choose_scope(deck, command.scopes, provider_named=bool(command.provider))
-        choice = (
-            naming.choose(deck, command.model, command.provider)
-            if command.model
-            else await ask(self, Picker("Switch to", deck))
-        )
-        if choice and (
-            plan := await ask(
-                self, SwitchDialog(self.workspace, choice, scope, refresh=command.refresh)
-            )
-        ):
+        if command.model:
+            choice = naming.choose(deck, command.model, command.provider)
+        elif not (choice := await ask(self, Picker("Switch to", deck))):
+            return
+        dialog = SwitchDialog(self.workspace, choice, scope, refresh=command.refresh)
+        if plan := await ask(self, dialog):
             self.transcript.line(f"\n⇄ {plan.change.title}", "good")
 
     async def _toggle_tools(self) -> None:
         running, self.conversation.toolbox = self.conversation.toolbox, None
         if running is not None:
-            return await running.close()
+            await running.close()
+            return
         toolbox = Toolbox(self.deck, self._approve)
         failures = await ask(self, Progress("Starting MCP servers", lambda _: toolbox.start()))
         for name, cause in (failures or {}).items():
@@ -200,4 +187,3 @@ class ChatTab(Tab):
             await toolbox.close()
             raise DeckError("No MCP tool is available, so tools stay off.")
         self.conversation.toolbox = toolbox
-        return None

@@ -6,15 +6,15 @@ from collections.abc import Mapping
 
 from textual import on
 from textual.app import ComposeResult
-from textual.binding import Binding
 
+from ..widgets.bars import bind
 from ..widgets.line_table import Column, LineTable
-from ..widgets.tones import Toned
+from ..widgets.tones import muted
 from .base import Dialog
 
 
 class Choose(Dialog[str]):
-    BINDINGS = [Binding("enter", "choose", "Choose", priority=True, id="choose.pick")]
+    BINDINGS = [bind("enter", "choose", "Choose", first=True)]
 
     def __init__(self, title: str, options: Mapping[str, str], current: str = "") -> None:
         """`options` maps each name to its description."""
@@ -22,7 +22,7 @@ class Choose(Dialog[str]):
         width = min(30, max(map(len, options), default=1)) + 1
         columns: list[Column[str]] = [
             Column("", str, width),
-            Column("", lambda name: Toned(options[name], "muted"), 10, grow=1),
+            Column("", lambda name: muted(options[name]), 10, grow=1),
         ]
         self.table = LineTable[str](columns, id="options")
         self.table.styles.height = min(14, len(options))

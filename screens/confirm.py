@@ -8,20 +8,21 @@ from textual.app import ComposeResult
 from textual.binding import Binding
 from textual.containers import VerticalScroll
 
+from ..widgets.bars import bind
 from ..widgets.sheet import Sheet
-from ..widgets.tones import Cell
+from ..widgets.tones import Cell, strong
 from .base import Dialog
 
 SCROLL_KEYS = [
-    Binding("k", "scroll(-1)", "Up", show=False, id="dialog.up"),
-    Binding("j", "scroll(1)", "Down", show=False, id="dialog.down"),
+    bind("k", "scroll(-1)", "Up", show=False),
+    bind("j", "scroll(1)", "Down", show=False),
 ]
 
 
 class Notice(Dialog[bool]):
     BINDINGS = [
-        Binding("escape", "cancel", "Close", id="notice.close"),
-        Binding("enter,q", "cancel", show=False),
+        bind("escape", "cancel", "Close"),
+        Binding("enter,q", "done", show=False),
         *SCROLL_KEYS,
     ]
 
@@ -35,12 +36,33 @@ class Notice(Dialog[bool]):
     def action_scroll(self, lines: int) -> None:
         self.query_one(VerticalScroll).scroll_relative(y=lines, animate=False)
 
+    def action_done(self) -> None:
+        self.action_cancel()
+
 
 class Confirm(Notice):
     BINDINGS = [
-        Binding("enter,y", "agree", "Yes", id="confirm.yes"),
-        Binding("escape,n", "cancel", "No", id="confirm.no"),
+        bind("enter,y", "agree", "Yes"),
+        bind("escape,n", "cancel", "No"),
     ]
 
     def action_agree(self) -> None:
         self.close(True)
+
+
+class ToolApproval(Notice):
+    """It opens unasked, perhaps while the user is typing, so no key of ordinary text answers it."""
+
+    BINDINGS = [
+        bind("ctrl+r", "run_tool", "Run it"),
+        bind("escape", "cancel", "Decline"),
+    ]
+
+    def __init__(self, name: str, details: str) -> None:
+        super().__init__("Run this tool?", [[strong(name)], [details]])
+
+    def action_run_tool(self) -> None:
+        self.close(True)
+
+    def action_done(self) -> None:
+        """Enter and q close other notices."""

@@ -3,55 +3,45 @@
 from __future__ import annotations
 
 import os
+from collections import Counter
 
 from textual import on
 from textual.app import ComposeResult
-from textual.binding import Binding
 
 from ..providers import background
 from ..providers.errors import DeckError
 from ..providers.findings import Finding
 from ..providers.routing import doctor
-from ..providers.text import plural
+from ..providers.text import plural, sentence_case
+from ..widgets.bars import bind
 from ..widgets.line_table import Column, LineTable
 from ..widgets.sheet import Sheet
-from ..widgets.tones import Cell, Toned, plain
+from ..widgets.tones import (
+    Cell,
+    bad,
+    good,
+    labelled,
+    muted,
+    plain,
+    warn,
+)
 from .base import Tab, ask, flow
 from .change import ChangeDialog
 from .workspace import Workspace
 
 _MARKS = {
-    "error": Toned("✗ error", "bad"),
-    "warning": Toned("! warning", "warn"),
-    "note": Toned("· note", "muted"),
+    "error": bad("✗ error"),
+    "warning": warn("! warning"),
+    "note": muted("· note"),
 }
 
 
 class DoctorTab(Tab):
     TAB = "doctor"
     BINDINGS = [
-        Binding(
-            "enter",
-            "fix(False)",
-            "Fix",
-            priority=True,
-            id="doctor.fix",
-            tooltip="Preview the fix for this finding",
-        ),
-        Binding(
-            "F",
-            "fix(True)",
-            "Fix all",
-            id="doctor.fix-all",
-            tooltip="Preview every fix that needs no decision",
-        ),
-        Binding(
-            "r",
-            "ask_endpoints",
-            "Refresh",
-            id="doctor.again",
-            tooltip="Examine the home and its endpoints again",
-        ),
+        bind("enter", "fix(False)", "Fix", "Preview the fix for this finding", first=True),
+        bind("F", "fix(True)", "Fix all", "Preview every fix that needs no decision"),
+        bind("r", "ask_endpoints", "Refresh", "Examine the home and its endpoints again"),
     ]
 
     def __init__(self, workspace: Workspace) -> None:
@@ -60,7 +50,7 @@ class DoctorTab(Tab):
         columns: list[Column[Finding]] = [
             Column("", lambda finding: _MARKS[finding.level], 10),
             Column("", lambda finding: finding.message.removeprefix(home), 20, grow=1),
-            Column("", lambda finding: Toned("⏎ fix" * finding.fixable, "good"), 5),
+            Column("", lambda finding: good("⏎ fix") if finding.fixable else "", 5),
         ]
         self.table = LineTable[Finding](columns, id="findings", empty="✓ Nothing is wrong.")
         self.detail = Sheet(id="finding", classes="pane")
@@ -76,25 +66,27 @@ class DoctorTab(Tab):
     def fill(self) -> None:
         findings = doctor.examine(self.deck)
         self.table.show(findings, lambda finding: finding.message)
-        counts = (
-            plural(number, level)
-            for level in _MARKS
-            if (number := sum(f.level == level for f in findings))
-        )
+        levels = Counter(finding.level for finding in findings)
+        counts = (plural(number, level) for level, number in levels.items())
         self.table.border_title = plain(" · ".join(["Doctor", *counts]))
 
     @on(LineTable.Highlighted)
     def _describe(self) -> None:
-        rows: list[list[Cell]] = []
+        facts: dict[str, Cell] = {}
         if finding := self.table.current:
-            rows = [[Toned("Cause", "muted"), f"{finding.message}."]]
-            rows += [
-                [
-                    Toned("Fix" if finding.fixable else "To do", "muted"),
-                    f"{finding.fix[:1].upper()}{finding.fix[1:]}.",
-                ]
-            ] * bool(finding.fix)
-        self.detail.show(rows)
+            facts["Cause"] = f"{finding.message}."
+            facts["Fix" if finding.fixable else "To do"] = (
+                finding.fix and f"{sentence_case(finding.fix)}."
+            )
+        self.detail.show(labelled(facts))
+        self.refresh_bindings()
+
+    def _fixable(self, everything: object) -> set[str]:
+        findings = self.table.rows if everything else [self.table.current]
+        return {finding.message for finding in findings if finding and finding.fixable}
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "fix" or bool(self._fixable(*parameters))
 
     @flow
     async def action_ask_endpoints(self) -> None:
@@ -109,22 +101,15 @@ class DoctorTab(Tab):
 
     @flow
     async def action_fix(self, everything: bool) -> None:
-        chosen = {
-            f.message
-            for f in (self.table.rows if everything else [self.table.current])
-            if f and f.fixable
-        }
-        if not chosen:
+        if not (chosen := self._fixable(everything)):
             raise DeckError("That needs a decision of yours, so there is no automatic fix.")
 
         def found() -> list[Finding]:
             return [finding for finding in doctor.examine(self.deck) if finding.message in chosen]
 
-        await ask(
-            self,
-            ChangeDialog(
-                self.workspace,
-                lambda deck: doctor.plan_fix(deck, found()),
-                lambda deck, change: doctor.fix(deck, found(), change),
-            ),
+        dialog = ChangeDialog(
+            self.workspace,
+            lambda deck: doctor.plan_fix(deck, found()),
+            lambda deck, change: doctor.fix(deck, found(), change),
         )
+        await ask(self, dialog)

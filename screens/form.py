@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from textual import on
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.containers import Horizontal
 from textual.events import Paste
 from textual.widgets import Input, Label
@@ -15,8 +14,9 @@ from textual.widgets import Input, Label
 from ..providers import background
 from ..providers.errors import DeckError
 from ..providers.text import one_line
+from ..widgets.bars import bind
 from ..widgets.sheet import Sheet
-from ..widgets.tones import Toned
+from ..widgets.tones import bad, muted
 from .base import Dialog, Result, flow
 
 
@@ -28,7 +28,7 @@ class Field(NamedTuple):
 
 
 class _Entry(Input):
-    BINDINGS = [Binding("enter", "submit", "Save", id="form.submit")]
+    BINDINGS = [bind("enter", "submit", "Save")]
 
     def _on_paste(self, event: Paste) -> None:
         # Input keeps only a paste's first line, which may be blank or half of something.
@@ -37,8 +37,8 @@ class _Entry(Input):
 
 class Form(Dialog[Result]):
     BINDINGS = [
-        Binding("tab,down", "app.focus_next", "Next field", id="form.next"),
-        Binding("up", "app.focus_previous", "Previous field", show=False, id="form.previous"),
+        bind("tab,down", "app.focus_next", "Next field"),
+        bind("up", "app.focus_previous", "Previous field", show=False),
     ]
 
     def __init__(
@@ -46,12 +46,13 @@ class Form(Dialog[Result]):
     ) -> None:
         """`submit` gets the fields' values, and runs on a thread."""
         super().__init__(title)
-        self._labels, self._submit = [field.label for field in fields], submit
+        self._labels = [field.label for field in fields]
+        self._submit = submit
         self.inputs = [
             _Entry(one_line(f.value), placeholder=f.hint, password=f.secret, compact=True)
             for f in fields
         ]
-        self.about = Sheet([[Toned(about, "muted")]] if about else [], id="about")
+        self.about = Sheet([[muted(about)]] if about else [], id="about")
         self.outcome = Sheet(id="outcome")
         self._busy = False
 
@@ -71,12 +72,11 @@ class Form(Dialog[Result]):
         if self._busy:
             return
         self._busy = True
-        self.outcome.show([[Toned("Working…", "muted")]])
+        self.outcome.show([[muted("Working…")]])
         try:
-            self.close(
-                await background.off_loop(self._submit, *(entry.value for entry in self.inputs))
-            )
+            values = [entry.value for entry in self.inputs]
+            self.close(await background.off_loop(self._submit, *values))
         except DeckError as error:
-            self.outcome.show([[Toned(f"✗ {error}", "bad")]])
+            self.outcome.show([[bad(f"✗ {error}")]])
         finally:
             self._busy = False

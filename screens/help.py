@@ -7,7 +7,7 @@ from typing import Any
 from textual.binding import Binding
 from textual.screen import Screen
 
-from ..widgets.tones import Cell, Toned, app_of
+from ..widgets.tones import Rows, accent, app_of
 from .confirm import Notice
 
 _QUERY = (
@@ -22,24 +22,17 @@ _QUERY = (
 
 def own_bindings(screen: Screen[Any]) -> list[Binding]:
     """Ours have ids; Textual's editing and scrolling keys do not."""
-    return [
-        active.binding
-        for active in screen.active_bindings.values()
-        if active.enabled and active.binding.id
-    ]
+    active = screen.active_bindings.values()
+    return [each.binding for each in active if each.enabled and each.binding.id]
 
 
 def help_for(screen: Screen[Any]) -> Notice:
-    keys: dict[str, list[str]] = {}
+    keys: dict[str, dict[str, None]] = {}
     for binding in own_bindings(screen):
-        keys.setdefault(binding.tooltip or binding.description, []).append(
-            app_of(screen).get_key_display(binding)
-        )
-    rows: list[list[Cell]] = [
-        [Toned(" ".join(dict.fromkeys(shown)), "accent"), meaning]
-        for meaning, shown in keys.items()
-    ]
+        meaning = binding.tooltip or binding.description
+        keys.setdefault(meaning, {})[app_of(screen).get_key_display(binding)] = None
+    rows: Rows = [[accent(" ".join(shown)), meaning] for meaning, shown in keys.items()]
     if screen.query("ModelBrowser"):
         rows.append([""])
-        rows.extend([Toned(example, "accent"), meaning] for example, meaning in _QUERY)
+        rows.extend([accent(example), meaning] for example, meaning in _QUERY)
     return Notice("Keys", rows, "-large")

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from textual import on
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.containers import Container, Horizontal
 
 from ..providers import background, preferences
@@ -14,82 +13,58 @@ from ..providers.errors import DeckError
 from ..providers.route import Choice
 from ..providers.switching.resolve import global_choice
 from ..providers.text import slug
+from ..widgets.bars import bind
 from ..widgets.line_table import LineTable
 from ..widgets.model_browser import ModelBrowser
 from ..widgets.model_detail import model_rows, pool_rows
 from ..widgets.provider_pane import ProviderPane
 from ..widgets.sheet import Sheet
-from ..widgets.tones import Cell, Toned, plain, retitle
+from ..widgets.tones import (
+    Cell,
+    accent,
+    good,
+    plain,
+    retitle,
+    warn,
+)
 from .base import Tab, ask, flow, tell
 from .workspace import Workspace
 
 _MOST_MARKS = 4
+_NO_NEWS = "The catalogue is up to date. None of your models changed."
 
 
 class ModelsTab(Tab):
     TAB = "models"
     AUTO_FOCUS = "#models"
     BINDINGS = [
-        Binding("slash", "search", "Search", id="models.search"),
-        Binding(
-            "enter",
-            "select",
-            "Switch",
-            priority=True,
-            id="models.switch",
-            tooltip="Preview a switch to this model",
-        ),
-        Binding("f", "favourite", "Favourite", id="models.favourite"),
-        Binding(
+        bind("slash", "search", "Search"),
+        bind("enter", "select", "Switch", "Preview a switch to this model", first=True),
+        bind("f", "favourite", "Favourite"),
+        bind(
             "c",
             "compare",
             "Compare",
-            id="models.compare",
-            tooltip="The marked models side by side, or this one at every provider",
+            "The marked models side by side, or this one at every provider",
         ),
-        Binding("space", "mark", "Mark", id="models.mark", tooltip="Mark this model for comparing"),
-        Binding(
-            "a",
-            "add_key",
-            "Add key",
-            id="models.add-key",
-            tooltip="Add a key for this provider, or sign in",
+        bind("space", "mark", "Mark", "Mark this model for comparing"),
+        bind("a", "add_key", "Add key", "Add a key for this provider, or sign in"),
+        bind(
+            "e", "endpoint", "Endpoint", "Add a custom endpoint, or edit the one chosen on the left"
         ),
-        Binding(
-            "e",
-            "endpoint",
-            "Endpoint",
-            id="models.endpoint",
-            tooltip="Add a custom endpoint, or edit the one chosen on the left",
-        ),
-        Binding(
-            "v",
-            "plot",
-            "Plot",
-            id="models.plot",
-            tooltip="Plot price against context for this query",
-        ),
-        Binding(
-            "r",
-            "refresh_lists",
-            "Refresh",
-            id="models.refresh",
-            tooltip="Fetch the catalogue and your providers' lists",
-        ),
-        Binding(
-            "left,h", "focus_on('#providers')", "To the providers", show=False, id="models.left"
-        ),
-        Binding("right,l", "focus_on('#models')", "To the models", show=False, id="models.right"),
-        Binding("escape", "clear", "Clear the search and marks", show=False, id="models.clear"),
+        bind("v", "plot", "Plot", "Plot price against context for this query"),
+        bind("r", "refresh_lists", "Refresh", "Fetch the catalogue and your providers' lists"),
+        bind("left,h", "focus_on('#providers')", "To the providers", show=False),
+        bind("right,l", "focus_on('#models')", "To the models", show=False),
+        bind("escape", "clear", "Clear the search and marks", show=False),
     ]
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
-        self.providers, self.browser = ProviderPane(), ModelBrowser(workspace.deck)
-        self.detail, self.pool = (
-            Sheet(id="detail", classes="pane", gap=1),
-            Sheet(id="pool", classes="pane", gap=1, clip=True),
-        )
+        self.providers = ProviderPane()
+        self.browser = ModelBrowser(workspace.deck)
+        self.detail = Sheet(id="detail", classes="pane", gap=1)
+        self.pool = Sheet(id="pool", classes="pane", gap=1, clip=True)
         self._marked: list[Model] = []
         self._group = "All"
 
@@ -102,13 +77,10 @@ class ModelsTab(Tab):
 
     def fill(self) -> None:
         liked = preferences.read(self.deck)
-        badges: dict[str, Cell] = dict.fromkeys(liked.favourites, Toned("★", "warn"))
-        for choice, badge in (
-            (global_choice(self.deck), Toned("●", "good")),
-            (self.deck.session.choice, Toned("◆", "warn")),
-        ):
-            badges |= {f"{choice.provider} {choice.model}": badge} if choice else {}
-        self.browser.badges = badges | {model.key: Toned("✓", "accent") for model in self._marked}
+        badges: dict[str, Cell] = dict.fromkeys(liked.favourites, warn("★"))
+        in_use = ((global_choice(self.deck), good("●")), (self.deck.session.choice, warn("◆")))
+        badges |= {f"{choice.provider} {choice.model}": mark for choice, mark in in_use if choice}
+        self.browser.badges = badges | {model.key: accent("✓") for model in self._marked}
         self.providers.fill(self.deck, liked)
         if group := self.providers.current:
             self.browser.narrow = group.narrow
@@ -116,9 +88,8 @@ class ModelsTab(Tab):
         self._describe()
 
     def tick(self) -> None:
-        if (provider := self._provider) and any(
-            key.cooling_until for key in self.deck.pools.keys(provider)
-        ):
+        provider = self._provider
+        if provider and any(key.cooling_until for key in self.deck.pools.keys(provider)):
             self.pool.show(pool_rows(self.deck, provider))
 
     @property
@@ -177,9 +148,8 @@ class ModelsTab(Tab):
 
         group = self.providers.current
         self.set_focus(self.browser.table)
-        await self._switch(
-            chosen(self.deck, event, group.provider.name if group and group.provider else "")
-        )
+        provider = group.provider.name if group and group.provider else ""
+        await self._switch(chosen(self.deck, event, provider))
 
     async def _switch(self, choice: Choice | None) -> None:
         from ..providers.switching.scope import choose_scope
@@ -192,12 +162,9 @@ class ModelsTab(Tab):
     async def action_compare(self) -> None:
         from . import compare
 
-        current = self.browser.table.current
-        models = (
-            self._marked
-            if self._marked[1:]
-            else list({m.key: m for m in (*self._marked, current) if m}.values())
-        )
+        models, current = self._marked, self.browser.table.current
+        if current and len(models) < 2 and current not in models:
+            models = [*models, current]
         if models[1:]:
             await ask(self, compare.side_by_side(self.deck, models))
         elif models:
@@ -217,10 +184,7 @@ class ModelsTab(Tab):
 
         provider = self._provider
         if provider is None or provider.name == CUSTOM or provider.origin == "local":
-            raise DeckError(
-                "Choose a provider first. "
-                "An endpoint needs a name before it can have keys: press e."
-            )
+            raise DeckError("Choose a provider. An endpoint needs a name before a key: press e.")
         await add_credential(self, self.workspace, provider)
 
     @flow
@@ -231,10 +195,9 @@ class ModelsTab(Tab):
 
         chosen = self.providers.current and self.providers.current.provider
         editable = chosen if chosen and chosen.origin in ("config", "local") else None
-        values = await ask(self, EndpointForm(self.workspace, editable))
-        if values and await ask(
-            self, ChangeDialog(self.workspace, lambda deck: save_endpoint(deck, *values))
-        ):
+        if not (values := await ask(self, EndpointForm(self.workspace, editable))):
+            return
+        if await ask(self, ChangeDialog(self.workspace, lambda deck: save_endpoint(deck, *values))):
             self.workspace.sync()
             self.catch_up()
             self.providers.go_to_name(slug(values[0]))
@@ -253,16 +216,12 @@ class ModelsTab(Tab):
             self.workspace.use(self.deck.after_probing())
         try:
             if asked or self.deck.catalogs.due:
-                from ..providers.routing.compare import refresh_catalog
+                from ..providers.routing.news import refresh_catalog
 
                 news = await background.off_loop(refresh_catalog, self.deck)
                 self.workspace.use(self.deck.reread())
                 if news or asked:
-                    tell(
-                        self,
-                        "\n".join(news)
-                        or "The catalogue is up to date. None of your models changed.",
-                    )
+                    tell(self, "\n".join(news) or _NO_NEWS)
         except DeckError:
             if asked:
                 raise

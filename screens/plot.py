@@ -6,32 +6,32 @@ from collections.abc import Sequence
 
 from textual import on
 from textual.app import ComposeResult
-from textual.binding import Binding
 
 from ..providers.catalog.model import Model
 from ..providers.text import plural, price, short_count
+from ..widgets.bars import bind
 from ..widgets.line_table import Column, LineTable
 from ..widgets.price_plot import PricePlot, best_buys
-from ..widgets.tones import Toned
+from ..widgets.tones import muted
 from .base import Dialog
 
 
 class Plot(Dialog[Model]):
-    BINDINGS = [Binding("enter", "choose", "Preview a switch", priority=True, id="plot.choose")]
+    BINDINGS = [bind("enter", "choose", "Preview a switch", first=True)]
 
     def __init__(self, models: Sequence[Model]) -> None:
         plotted = sum(bool(model.context and model.rates) for model in models)
         super().__init__(f"Input price against context: {plural(plotted, 'model')}", "-large -tall")
-        self._plot, self._best = PricePlot(models), best_buys(models)
+        self._plot = PricePlot(models)
+        self._best = best_buys(models)
         columns: list[Column[Model]] = [
             Column("◆ Cheapest for their window", lambda m: m.id, 28, grow=2),
-            Column("Provider", lambda m: Toned(m.provider, "muted"), 12, grow=1),
+            Column("Provider", lambda m: muted(m.provider), 12, grow=1),
             Column("Context", lambda m: short_count(m.context), 7, right=True),
             Column("In $", lambda m: price(m.input_price), 7, right=True),
         ]
-        self.table = LineTable[Model](
-            columns, id="best", empty="No model here has both a price and a window."
-        )
+        empty = "No model here has both a price and a window."
+        self.table = LineTable[Model](columns, id="best", empty=empty)
 
     def body(self) -> ComposeResult:
         yield self._plot

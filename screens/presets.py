@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
+from functools import partial
+
 from textual import on
 from textual.app import ComposeResult
-from textual.binding import Binding
 
 from ..providers.routing import presets
+from ..widgets.bars import bind
 from ..widgets.line_table import Column, LineTable
-from ..widgets.tones import Toned
+from ..widgets.tones import muted
 from .base import Dialog, ask, flow
 from .change import ChangeDialog
 from .confirm import Confirm
@@ -20,9 +22,9 @@ _EMPTY = "No presets yet. Press a to save the main model, fallbacks and side tas
 
 class PresetsDialog(Dialog[None]):
     BINDINGS = [
-        Binding("enter", "apply", "Preview", priority=True, id="presets.apply"),
-        Binding("a", "save", "Save the present routing", id="presets.save"),
-        Binding("d", "delete", "Delete", id="presets.delete"),
+        bind("enter", "apply", "Preview", first=True),
+        bind("a", "save", "Save the present routing"),
+        bind("d", "delete", "Delete"),
     ]
 
     def __init__(self, workspace: Workspace) -> None:
@@ -31,7 +33,7 @@ class PresetsDialog(Dialog[None]):
         self._saved = presets.saved(workspace.deck)
         columns: list[Column[str]] = [
             Column("", str, 16),
-            Column("", lambda name: Toned(self._saved[name].summary, "muted"), 20, grow=1),
+            Column("", lambda name: muted(self._saved[name].summary), 20, grow=1),
         ]
         self.table = LineTable[str](columns, id="presets", empty=_EMPTY)
 
@@ -41,6 +43,7 @@ class PresetsDialog(Dialog[None]):
     def on_screen_resume(self) -> None:
         self._saved = presets.saved(self._workspace.deck)
         self.table.show(list(self._saved), str)
+        self.refresh_bindings()
 
     @on(LineTable.Selected)
     def _selected(self) -> None:
@@ -48,26 +51,24 @@ class PresetsDialog(Dialog[None]):
 
     @flow
     async def action_apply(self) -> None:
-        name = self.table.current
-        if name and await ask(
-            self, ChangeDialog(self._workspace, lambda deck: presets.plan_apply(deck, name))
-        ):
-            self.close(None)
+        if name := self.table.current:
+            dialog = ChangeDialog(self._workspace, partial(presets.plan_apply, name=name))
+            if await ask(self, dialog):
+                self.close(None)
 
     @flow
     async def action_save(self) -> None:
         deck = self._workspace.sync()
         preset = presets.capture(deck)
-
-        def save(name: str) -> None:
-            presets.save(deck, name, preset)
-
+        save = partial(presets.save, deck, preset=preset)
         await ask(self, Form("Save a preset", [Field("Name")], save, preset.summary))
 
     @flow
     async def action_delete(self) -> None:
-        if (name := self.table.current) and await ask(
-            self, Confirm("Delete the preset?", [[name]])
-        ):
+        name = self.table.current
+        if name and await ask(self, Confirm("Delete the preset?", [[name]])):
             presets.delete(self._workspace.deck, name)
             self.on_screen_resume()
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return bool(self._saved) or action not in ("apply", "delete")

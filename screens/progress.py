@@ -3,40 +3,34 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
+from collections import deque
 
 from textual.app import ComposeResult
 
 from ..providers.errors import DeckError
 from ..widgets.sheet import Sheet
-from ..widgets.tones import Toned
+from ..widgets.tones import muted
 from .base import Dialog, Result, Work, flow, tell
 
 _SHOWN_LINES = 12
 
 
 class Progress(Dialog[Result]):
-    def __init__(
-        self, title: str, work: Work[Result], on_cancel: Callable[[], bool] = lambda: True
-    ) -> None:
-        """`on_cancel` returns False if the work cannot be stopped now."""
+    def __init__(self, title: str, work: Work[Result], *, stoppable: bool = True) -> None:
         super().__init__(title)
-        self._work, self._on_cancel = work, on_cancel
-        self._lines: list[str] = []
-        self.sheet = Sheet([[Toned("Working…", "muted")]])
+        self._work, self._stoppable = work, stoppable
+        self._lines: deque[str] = deque(maxlen=_SHOWN_LINES)
+        self.sheet = Sheet([[muted("Working…")]])
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "cancel" or self._stoppable
 
     def body(self) -> ComposeResult:
         yield self.sheet
 
-    def action_cancel(self) -> None:
-        if self._on_cancel():
-            self.close(None)
-
     def _add(self, line: str) -> None:
         self._lines.append(line)
-        self.sheet.show(
-            [*([line] for line in self._lines[-_SHOWN_LINES:]), [Toned("Working…", "muted")]]
-        )
+        self.sheet.show([*([line] for line in self._lines), [muted("Working…")]])
 
     @flow
     async def on_mount(self) -> None:

@@ -3,26 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 from textual import on
 from textual.app import ComposeResult
-from textual.binding import Binding
 
 from ..providers import background
 from ..providers.deck import Deck
+from ..providers.home.activity import ChatSize
 from ..providers.route import Choice
 from ..providers.routing import edits, rehearsal, slots
-from ..providers.routing.compare import key_health
 from ..providers.routing.slots import Slot
-from ..providers.switching import report
 from ..providers.switching.change import Change
-from ..providers.switching.consequences import unusable
+from ..providers.switching.consequences import small_window
 from ..providers.switching.probe import probe
 from ..providers.switching.resolve import resolve
 from ..providers.text import short_count
+from ..widgets.bars import bind
 from ..widgets.line_table import Column, LineTable
 from ..widgets.sheet import Sheet
-from ..widgets.tones import Cell, Toned
+from ..widgets.tones import Cell, Rows, accent, bad, good, muted, strong, warn
 from .base import Tab, ask, flow
 from .change import ChangeDialog
 from .choose import Choose
@@ -42,72 +42,27 @@ _OTHER_ROLES = {
 class RoutingTab(Tab):
     TAB = "routing"
     BINDINGS = [
-        Binding(
-            "enter,e",
-            "change",
-            "Change",
-            priority=True,
-            id="routing.change",
-            tooltip="Give this role another model",
-        ),
-        Binding("a", "add_fallback", "Add fallback", id="routing.add-fallback"),
-        Binding(
-            "d",
-            "remove",
-            "Delete",
-            id="routing.remove",
-            tooltip="Remove it; a side task goes back to auto",
-        ),
-        Binding(
-            "P", "presets", "Presets", id="routing.presets", tooltip="Save or apply a whole routing"
-        ),
-        Binding("A", "add_other", "Add alias/MoA", id="routing.add-other"),
-        Binding(
-            "left_square_bracket",
-            "move(-1)",
-            "Earlier",
-            id="routing.up",
-            tooltip="Move this fallback up the chain",
-        ),
-        Binding(
-            "right_square_bracket",
-            "move(1)",
-            "Later",
-            id="routing.down",
-            tooltip="Move this fallback down the chain",
-        ),
+        bind("enter,e", "change", "Change", "Give this role another model", first=True),
+        bind("a", "add_fallback", "Add fallback"),
+        bind("d", "remove", "Delete", "Remove it; a side task goes back to auto"),
+        bind("P", "presets", "Presets", "Save or apply a whole routing"),
+        bind("A", "add_other", "Add alias/MoA"),
+        bind("left_square_bracket", "move(-1)", "Earlier", "Move this fallback up the chain"),
+        bind("right_square_bracket", "move(1)", "Later", "Move this fallback down the chain"),
     ]
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         columns: list[Column[Slot]] = [
-            Column(
-                "Role",
-                lambda s: Toned(
-                    s.role.removeprefix("task "), "strong" if s.kind in ("main", "fallback") else ""
-                ),
-                20,
-            ),
-            Column(
-                "Model",
-                lambda s: Toned(
-                    f"{'auto → ' * bool(s.auto)}{s.route.model}", "muted" if s.auto else "accent"
-                ),
-                16,
-                grow=3,
-            ),
+            Column("Role", _role, 20),
+            Column("Model", _model, 16, grow=3),
             Column("Provider", lambda s: _dimmed(s, s.route.provider.name), 9, grow=1, needs=90),
             Column(
-                "Context",
-                lambda s: _dimmed(
-                    s, f"{'~' * s.route.window.guess}{short_count(s.route.window.tokens)}"
-                ),
-                7,
-                right=True,
+                "Context", lambda s: _dimmed(s, s.route.window.size(short_count)), 7, right=True
             ),
-            Column("In / out $", lambda s: _dimmed(s, report.prices(s.route)), 14, right=True),
+            Column("In / out $", lambda s: _dimmed(s, s.route.facts.prices()), 14, right=True),
             Column(" Keys", self._health, 12, grow=1),
-            Column("", lambda s: Toned(s.auto or s.route.api_mode, "muted"), 28, needs=135),
+            Column("", lambda s: muted(s.auto or s.route.api_mode), 28, needs=135),
         ]
         self.table = LineTable[Slot](columns, id="slots")
         self.table.border_title = "Routing"
@@ -119,44 +74,27 @@ class RoutingTab(Tab):
         yield self.rehearsal
 
     def _health(self, slot: Slot) -> Cell:
-        if slot.route.problem or (
-            slot.kind in ("main", "fallback")
-            and unusable(self.deck, slot.route)
-            and not slot.route.needs_key
-        ):
-            return Toned(" ✗ unusable", "bad")
-        usable = slot.route.credential or not slot.route.needs_key
-        return Toned(
-            f" {'●' if usable else '✗'} {key_health(slot.route).removesuffix(' ready')}",
-            "muted" if slot.auto else "good" if usable else "bad",
-        )
+        route = slot.route
+        too_small = slot.kind in ("main", "fallback") and small_window(self.deck, route)
+        if route.problem or too_small:
+            return bad(" ✗ unusable")
+        usable = route.credential or not route.needs_key
+        health = f" {'●' if usable else '✗'} {route.key_health.removesuffix(' ready')}"
+        if slot.auto:
+            return muted(health)
+        return good(health) if usable else bad(health)
 
     def fill(self) -> None:
-        self.table.empty = str(
-            self.deck.config.error or "No model is chosen yet. Press Enter to pick the main one."
-        )
-        self.table.show(
-            slots.all_slots(self.deck),
-            lambda slot: (slot.kind, slot.route.name if slot.kind == "fallback" else slot.name),
-        )
+        unchosen = "No model is chosen yet. Press Enter to pick the main one."
+        self.table.empty = str(self.deck.config.error or unchosen)
+        self.table.show(slots.all_slots(self.deck), _identity)
         self._rehearse()
 
     @flow
     async def _rehearse(self) -> None:
         chat = (await background.off_loop(self.workspace.read_context)).chat
-        rows: list[list[Cell]] = []
-        for failure, question in rehearsal.FAILURES.items() if self.deck.config.model.model else ():
-            stops = rehearsal.rehearse(self.deck, failure, chat)[1:]
-            landing = next((at for at, stop in enumerate(stops) if stop.answers), None)
-            lines = [
-                Toned(str(stop), "" if stop.answers else "warn")
-                for stop in stops[: None if landing is None else landing + 1]
-            ]
-            lines += [Toned(rehearsal.NOTHING_LEFT, "warn")] * (landing is None)
-            rows.extend(
-                [Toned(question if at == 0 else "", "muted"), line] for at, line in enumerate(lines)
-            )
-        self.rehearsal.show(rows or [[Toned("There is nothing to rehearse yet.", "muted")]])
+        rows = _rehearsal_rows(self.deck, chat) if self.deck.config.model.model else []
+        self.rehearsal.show(rows or [[muted("There is nothing to rehearse yet.")]])
 
     @on(LineTable.Highlighted)
     def _offer_keys(self) -> None:
@@ -171,16 +109,15 @@ class RoutingTab(Tab):
         return bool(offered.get(action, True))
 
     async def _with_picked_model(self, title: str, make: Callable[[Deck, Choice], Change]) -> None:
-        if choice := await ask(self, Picker(title, self.deck)):
+        if not (choice := await ask(self, Picker(title, self.deck))):
+            return
 
-            async def ask_endpoint() -> None:
-                if await background.off_loop(probe, self.deck, resolve(self.deck, choice)):
-                    self.workspace.use(self.deck.after_probing())
+        async def ask_endpoint() -> None:
+            if await background.off_loop(probe, self.deck, resolve(self.deck, choice)):
+                self.workspace.use(self.deck.after_probing())
 
-            await ask(
-                self,
-                ChangeDialog(self.workspace, lambda deck: make(deck, choice), finish=ask_endpoint),
-            )
+        dialog = ChangeDialog(self.workspace, lambda deck: make(deck, choice), finish=ask_endpoint)
+        await ask(self, dialog)
 
     @on(LineTable.Selected)
     def _selected(self) -> None:
@@ -191,7 +128,7 @@ class RoutingTab(Tab):
         slot = self.table.current
         if slot and slot.kind != "main":
             await self._with_picked_model(
-                f"Model for {slot.role}", lambda deck, choice: edits.reassign(deck, slot, choice)
+                f"Model for {slot.role}", partial(edits.reassign, slot=slot)
             )
         elif choice := await ask(self, Picker("Main model", self.deck)):
             await ask(self, SwitchDialog(self.workspace, choice, "global"))
@@ -206,16 +143,10 @@ class RoutingTab(Tab):
         field = Field("Name") if role == "alias" else Field("MoA preset", "default")
         name = role and await ask(self, Form(f"New {role}", [field], edits.checked_name))
         if name and role == "alias":
-            await self._with_picked_model(
-                f"Model for {name}", lambda deck, choice: edits.set_alias(deck, name, choice)
-            )
+            await self._with_picked_model(f"Model for {name}", partial(edits.set_alias, name=name))
         elif name:
-            await self._with_picked_model(
-                f"New {role}",
-                lambda deck, choice: edits.set_moa_member(
-                    deck, name, choice, aggregator=role == "aggregator"
-                ),
-            )
+            add = partial(edits.set_moa_member, preset=name, aggregator=role == "aggregator")
+            await self._with_picked_model(f"New {role}", add)
 
     @flow
     async def action_remove(self) -> None:
@@ -225,18 +156,42 @@ class RoutingTab(Tab):
     @flow
     async def action_move(self, step: int) -> None:
         if slot := self.table.current:
-            await ask(
-                self,
-                ChangeDialog(
-                    self.workspace,
-                    lambda deck: edits.move_fallback(deck, slot, int(slot.name) + step),
-                ),
-            )
+            move = partial(edits.move_fallback, slot=slot, position=int(slot.name) + step)
+            await ask(self, ChangeDialog(self.workspace, move))
 
     @flow
     async def action_presets(self) -> None:
         await ask(self, PresetsDialog(self.workspace))
 
 
+def _identity(slot: Slot) -> tuple[str, str]:
+    """A fallback's name is its place, which a move changes."""
+    return slot.kind, slot.route.name if slot.kind == "fallback" else slot.name
+
+
+def _role(slot: Slot) -> Cell:
+    name = slot.role.removeprefix("task ")
+    return strong(name) if slot.kind in ("main", "fallback") else name
+
+
+def _model(slot: Slot) -> Cell:
+    return muted(f"auto → {slot.route.model}") if slot.auto else accent(slot.route.model)
+
+
 def _dimmed(slot: Slot, text: str) -> Cell:
-    return Toned(text, "muted" if slot.auto else "")
+    return muted(text) if slot.auto else text
+
+
+def _rehearsal_rows(deck: Deck, chat: ChatSize | None) -> Rows:
+    """After each failure, the stops up to the one that answers."""
+    rows: Rows = []
+    for failure, question in rehearsal.FAILURES.items():
+        lines: list[Cell] = []
+        for stop in rehearsal.rehearse(deck, failure, chat)[1:]:
+            lines.append(str(stop) if stop.answers else warn(str(stop)))
+            if stop.answers:
+                break
+        else:
+            lines.append(warn(rehearsal.NOTHING_LEFT))
+        rows.extend([muted("" if at else question), line] for at, line in enumerate(lines))
+    return rows

@@ -3,12 +3,10 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Callable
 from functools import partial
 
 from msgspec.structs import replace
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.containers import VerticalScroll
 
 from ..providers import background
@@ -21,75 +19,37 @@ from ..providers.switching.probe import probe
 from ..providers.switching.resolve import key_problem
 from ..providers.switching.scope import SCOPES, Scope
 from ..providers.text import parse_count
-from ..widgets.bars import Toggles
+from ..widgets.bars import Toggles, bind
 from ..widgets.sheet import Sheet
-from ..widgets.tones import Cell, Toned, app_of, plain
+from ..widgets.tones import Rows, app_of, plain
 from . import key_flows
 from .base import HELP, Dialog, ask, flow, tell
 from .change import STALE, note_rows
 from .confirm import SCROLL_KEYS
 from .form import Field, Form
 from .progress import Progress
-from .switch_rows import comparison_rows, section_rows
+from .switch_rows import comparison_rows, scope_toggles, section_rows, section_toggles
 from .workspace import Workspace
 
-_SECTIONS = {
-    "window": "w Why this window",
-    "tools": "l Folded tools",
-    "diff": "d config.yaml changes",
-}
-_SCOPE_MEANINGS = {
-    "session": "modeldeck's chat, run and serve",
-    "global": "new Hermes chats",
-    "once": "the next request",
-}
 _ROOM_FOR_EVERYTHING = 30  # lines
 
 
 class SwitchDialog(Dialog[Plan]):
     BINDINGS = [
-        Binding("enter", "apply", "Apply", id="switch.apply"),
-        Binding("a", "add_key", "Add a key", id="switch.add-key"),
-        Binding("t", "try", "Try it", id="switch.try", tooltip="Send two tiny real requests"),
-        Binding(
-            "m",
-            "measure",
-            "Measure tools",
-            id="switch.measure",
-            tooltip="Start each MCP server once",
-        ),
-        Binding(
-            "p", "pin", "Pin window", id="switch.pin", tooltip="Pin or unpin this route's window"
-        ),
-        Binding(
-            "P",
-            "keep_pin",
-            "Keep old pin",
-            id="switch.keep-pin",
-            tooltip="Keep it under the old model's entry",
-        ),
-        Binding("s", "scope('session')", "Session scope", show=False, id="switch.session"),
-        Binding("g", "scope('global')", "Global scope", show=False, id="switch.global"),
-        Binding("o", "scope('once')", "Once", show=False, id="switch.once"),
-        Binding(
-            "right,tab",
-            "next_scope(1)",
-            "Next scope",
-            show=False,
-            priority=True,
-            id="switch.next-scope",
-        ),
-        Binding(
-            "left",
-            "next_scope(-1)",
-            "Previous scope",
-            show=False,
-            priority=True,
-            id="switch.previous-scope",
-        ),
-        Binding("w", "section('window')", "Why this window", show=False, id="switch.window"),
-        Binding("l", "section('tools')", "List the folded tools", show=False, id="switch.tools"),
-        Binding("d", "section('diff')", "config.yaml changes", show=False, id="switch.diff"),
+        bind("enter", "apply", "Apply"),
+        bind("a", "add_key", "Add a key"),
+        bind("t", "try", "Try it", "Send two tiny real requests"),
+        bind("m", "measure", "Measure tools", "Start each MCP server once"),
+        bind("p", "pin", "Pin window", "Pin or unpin this route's window"),
+        bind("P", "keep_pin", "Keep old pin", "Keep it under the old model's entry"),
+        bind("s", "scope('session')", "Session scope", show=False),
+        bind("g", "scope('global')", "Global scope", show=False),
+        bind("o", "scope('once')", "Once", show=False),
+        bind("right,tab", "next_scope(1)", "Next scope", show=False, first=True),
+        bind("left", "next_scope(-1)", "Previous scope", show=False, first=True),
+        bind("w", "section('window')", "Why this window", show=False),
+        bind("l", "section('tools')", "List the folded tools", show=False),
+        bind("d", "section('diff')", "config.yaml changes", show=False),
         *SCROLL_KEYS,
         HELP,
     ]
@@ -104,13 +64,12 @@ class SwitchDialog(Dialog[Plan]):
         self._section = "diff" if scope == "global" else ""
         self._keep_old_pin = self._applying = False
         self._finished = asyncio.Event()
-        self._trial: list[str] = []
-        self.table, self.notes, self.details = (
-            Sheet(id="comparison"),
-            Sheet(id="notes", gap=1),
-            Sheet(id="details"),
-        )
-        self._sections, self._scopes = Toggles("sections"), Toggles("scopes")
+        self._trial: Rows = []
+        self.table = Sheet(id="comparison")
+        self.notes = Sheet(id="notes", gap=1)
+        self.details = Sheet(id="details")
+        self._sections = Toggles("sections")
+        self._scopes = Toggles("scopes")
         self.plan = self._replan()
 
     def body(self) -> ComposeResult:
@@ -131,11 +90,8 @@ class SwitchDialog(Dialog[Plan]):
         """Adds what needs the disk or the network. Until then the dialog shows what is known."""
         self._finished.clear()
         workspace = self._workspace
-        asking = asyncio.create_task(
-            background.off_loop(
-                partial(probe, workspace.deck, self.plan.after.route, again=self._ask_again)
-            )
-        )
+        ask_endpoint = partial(probe, workspace.deck, self.plan.after.route, again=self._ask_again)
+        asking = asyncio.create_task(background.off_loop(ask_endpoint))
         self._facts = await background.off_loop(workspace.read_context)
         self._replan()
         if await asking:
@@ -144,58 +100,31 @@ class SwitchDialog(Dialog[Plan]):
         self._replan()
 
     def _replan(self) -> Plan:
-        self.plan = plan = plan_switch(
-            self._workspace.sync(),
-            self._choice,
-            self._scope,
-            self._facts,
-            keep_old_pin=self._keep_old_pin,
-        )
+        deck, keep = self._workspace.sync(), self._keep_old_pin
+        plan = plan_switch(deck, self._choice, self._scope, self._facts, keep_old_pin=keep)
+        self.plan = plan
         self.table.show(comparison_rows(plan))
-        self.notes.show([*note_rows(plan.change), *([line[0], line[2:]] for line in self._trial)])
+        self.notes.show(note_rows(plan.change) + self._trial)
         self.details.show(section_rows(plan, self._section))
-        self._sections.show(
-            [
-                (
-                    Toned(
-                        f"{'▾' if name == self._section else '▸'} {label}",
-                        "accent" if name == self._section else "muted",
-                    ),
-                    f"screen.section('{name}')",
-                )
-                for name, label in _SECTIONS.items()
-            ]
-        )
-        choices: list[tuple[Cell, str]] = [
-            (
-                Toned(
-                    f"({'•' if scope == self._scope else ' '}) {scope[0]} {scope.capitalize()}",
-                    "strong" if scope == self._scope else "muted",
-                ),
-                f"screen.scope('{scope}')",
-            )
-            for scope in SCOPES
-        ]
-        self._scopes.show([*choices, (Toned(_SCOPE_MEANINGS[self._scope], "accent"), "")])
-        self.frame.border_subtitle = plain(
-            plan.basis if self._finished.is_set() else "asking the endpoint…"
-        )
+        self._sections.show(section_toggles(self._section))
+        self._scopes.show(scope_toggles(self._scope))
+        finished = self._finished.is_set()
+        self.frame.border_subtitle = plain(plan.basis if finished else "asking the endpoint…")
         if self.is_mounted:
             self.refresh_bindings()
         return plan
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         plan, deck = self.plan, self._workspace.deck
+        route, old = plan.after.route, plan.old_route
         offered = {
             "apply": not plan.change.blockers or not self._finished.is_set(),
-            "add_key": bool(key_problem(plan.after.route)),
-            "try": not key_problem(plan.after.route) and not plan.after.route.problem,
+            "add_key": key_problem(route),
+            "try": not key_problem(route) and not route.problem,
             "measure": plan.after.folding.lower_bound,
-            "keep_pin": bool(
-                plan.dropped_pin and plan.before and can_keep_pin(deck, plan.before.route)
-            ),
+            "keep_pin": plan.dropped_pin and old and can_keep_pin(deck, old),
         }
-        return action == "cancel" or (offered.get(action, True) and not self._applying)
+        return action == "cancel" or (bool(offered.get(action, True)) and not self._applying)
 
     def action_scope(self, scope: Scope) -> None:
         self._scope = scope
@@ -208,9 +137,8 @@ class SwitchDialog(Dialog[Plan]):
     def action_section(self, name: str) -> None:
         self._section = "" if name == self._section else name
         self._replan()
-        self.call_after_refresh(
-            self.query_one(VerticalScroll).scroll_to_widget, self._sections, animate=False, top=True
-        )
+        scroll_to = self.query_one(VerticalScroll).scroll_to_widget
+        self.call_after_refresh(scroll_to, self._sections, animate=False, top=True)
 
     def action_scroll(self, lines: int) -> None:
         self.query_one(VerticalScroll).scroll_relative(y=lines, animate=False)
@@ -226,11 +154,8 @@ class SwitchDialog(Dialog[Plan]):
                 raise DeckError("Give a number of tokens, such as 131072 or 200k.")
             return replace(self._choice, pin=parse_count(typed))
 
-        field = Field(
-            "Tokens",
-            str(self._choice.pin or self.plan.after.route.window.best.tokens),
-            "empty: no pin",
-        )
+        suggested = self._choice.pin or self.plan.after.route.window.best.tokens
+        field = Field("Tokens", str(suggested), "empty: no pin")
         about = "The pin holds for this route only. Leave it empty to unpin."
         self._choice = await ask(self, Form("Pin the window", [field], read, about)) or self._choice
         self._replan()
@@ -245,14 +170,9 @@ class SwitchDialog(Dialog[Plan]):
     async def action_measure(self) -> None:
         from ..providers.switching import mcp_client
 
-        async def measure(report: Callable[[str], None]) -> dict[str, str]:
-            return await mcp_client.measure(
-                self._workspace.deck, lambda name, cause: report(f"{name}: {cause or 'measured'}")
-            )
-
-        for name, cause in (
-            await ask(self, Progress("Measuring MCP servers", measure)) or {}
-        ).items():
+        measure = partial(mcp_client.measure, self._workspace.deck)
+        failures = await ask(self, Progress("Measuring MCP servers", measure)) or {}
+        for name, cause in failures.items():
             tell(self, f"{name}: {cause}", failed=True)
         self._finish_plan()
 
@@ -260,12 +180,11 @@ class SwitchDialog(Dialog[Plan]):
     async def action_try(self) -> None:
         from ..providers.session.trial import try_route
 
-        route = self.plan.after.route
+        runtime, route = self._workspace.runtime, self.plan.after.route
         steps = await ask(
-            self,
-            Progress(f"Trying {route.name}", lambda _: try_route(self._workspace.runtime, route)),
+            self, Progress(f"Trying {route.name}", lambda _: try_route(runtime, route))
         )
-        self._trial = [str(step) for step in steps or ()]
+        self._trial = [[step.mark, f"{step.name:<12} {step.detail}"] for step in steps or ()]
         self._finish_plan()
 
     @flow
@@ -274,20 +193,23 @@ class SwitchDialog(Dialog[Plan]):
         try:
             await self._finished.wait()
             if _substance(self.plan) != _substance(seen) or self.plan.change.blockers:
-                return tell(
-                    self, "The finished preview differs. Look it over, then press Enter again."
-                )
-            if self._workspace.conversation and self._scope != "global":
-                await self._workspace.runtime.prepare(replace(self.plan.after.route, approved=True))
-            await background.off_loop(apply, self._workspace.deck, self.plan)
-            tell(self, f"{report.outcome(self.plan)} u undoes it.")
-            self._workspace.use(self._workspace.deck.reread())
-            return self.close(self.plan)
+                tell(self, "The finished preview differs. Look it over, then press Enter again.")
+            else:
+                await self._commit(self.plan)
         except StalePlan:
             self._replan()
-            return tell(self, STALE)
+            tell(self, STALE)
         finally:
             self._applying = False
+
+    async def _commit(self, plan: Plan) -> None:
+        workspace = self._workspace
+        if workspace.conversation and plan.scope != "global":
+            await workspace.runtime.prepare(replace(plan.after.route, approved=True))
+        await background.off_loop(apply, workspace.deck, plan)
+        tell(self, f"{report.outcome(plan)} u undoes it.")
+        workspace.use(workspace.deck.reread())
+        self.close(plan)
 
 
 def _substance(plan: Plan) -> tuple[object, ...]:

@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from modeldeck.providers import net
+from modeldeck.providers import files, net
 from modeldeck.providers.errors import NetworkError
 from support import key
 from support.upstream import Raw
@@ -31,6 +31,36 @@ def test_concurrent_writers_lose_nothing(home):
     ]
     assert [writer.wait() for writer in writers] == [0] * 8
     assert len(home.settings["providers"]) == len(home.json("history")) == 8
+
+
+def test_an_edit_of_dotenv_waits_for_the_lock_and_reads_afresh(home):
+    with files.locked(home.path / "auth.lock"):
+        removal = home.spawn("keys", "remove", "zai", "GLM_API_KEY", "--yes")
+        with pytest.raises(subprocess.TimeoutExpired):
+            removal.wait(1)
+        assert key("z") in home.env.read_text()
+        home.variables(GLM_API_KEY=key("z"), ADDED="meanwhile")
+    assert removal.wait() == 0 and home.env.read_text() == "ADDED=meanwhile\n"
+
+
+def test_a_managed_home_keeps_its_dotenv(home):
+    home.write(".managed", "")
+    assert "managed" in home.run("keys", "remove", "zai", "GLM_API_KEY", "--yes", code=1).stderr
+    assert key("z") in home.env.read_text()
+
+
+def test_a_stray_file_in_the_journal_is_passed_over(home):
+    home.run(*SWITCH)
+    [entry] = home.deck.state.path.glob("journal/*.json")
+    entry.with_name(f"{entry.stem} copy.json").write_bytes(entry.read_bytes())
+    home.run("switch", "glm-4.5")
+    assert len(home.json("history")) == 2
+
+
+def test_a_pool_with_an_odd_priority_can_still_be_edited(home):
+    home.pool("zai", {"access_token": key("a"), "priority": "first"})
+    home.run("keys", "rename", "zai", "GLM_API_KEY", "home")
+    assert [row["label"] for row in home.rows("zai")] == ["k1", "home"]
 
 
 @pytest.mark.parametrize(

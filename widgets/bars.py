@@ -2,19 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
-from rich.cells import cell_len
 from rich.segment import Segment
 from rich.style import Style
+from textual.binding import Binding
 from textual.strip import Strip
 
 from ..providers.text import one_line
-from .tones import Cell, Themed, app_of, toned
+from .tones import Cell, Themed, accent, app_of, muted, strong, toned
 
 TABS = ("models", "keys", "routing", "chat", "doctor")
 _SHOWN_FIRST = ("enter", "slash", "a", "f", "c", "t", "u")
+_ALWAYS_SHOWN = ("question_mark", "escape")
+
+
+def bind(
+    keys: str, action: str, label: str, tooltip: str = "", *, show: bool = True, first: bool = False
+) -> Binding:
+    """A key that the key bar, the help and the palette offer. `first` beats the focused widget."""
+    return Binding(keys, action, label, show, priority=first, tooltip=tooltip, id=action)
 
 
 class _Bar(Themed):
@@ -28,6 +36,9 @@ class _Bar(Themed):
         text, tone = toned(cell)
         style = self.tones[tone] + extra
         return Segment(one_line(text), style + Style(meta={"@click": action}) if action else style)
+
+    def line(self, pieces: Iterable[Segment]) -> Strip:
+        return Strip(pieces).adjust_cell_length(self.size.width, self.tones[""])
 
 
 class TopBar(_Bar):
@@ -46,24 +57,18 @@ class TopBar(_Bar):
         self.refresh()
 
     def render_line(self, y: int) -> Strip:
-        room = self.size.width
-        left = [self.piece(" modeldeck ", extra=Style(bold=True))] if room >= 100 else []
+        named = self.size.width >= 100
+        left = [self.piece(strong(" modeldeck "))] if named else []
         for number, name in enumerate(TABS, 1):
-            action, active = f"app.tab('{name}')", name == self._active
-            left.append(
-                self.piece(
-                    toned(f"{'  ' if number > 1 else ' '}{number} ")._replace(tone="muted"), action
-                )
-            )
-            label = toned(name.capitalize())._replace(tone="accent" if active else "")
+            action = f"app.tab('{name}')"
+            active = name == self._active
+            label = accent(name.capitalize()) if active else name.capitalize()
+            left.append(self.piece(muted(f"  {number} " if number > 1 else " 1 "), action))
             left.append(self.piece(label, action, Style(bold=active, underline=active)))
-        room -= Strip(left).cell_length + 1
-        wordings = [Strip([self.piece(cell) for cell in wording]) for wording in self._status] or [
-            Strip([])
-        ]
+        room = self.size.width - Strip(left).cell_length - 1
+        wordings = [Strip(map(self.piece, wording)) for wording in self._status or [()]]
         right = next((strip for strip in wordings if strip.cell_length < room), wordings[-1])
-        gap = self.piece(" " * max(2, room - right.cell_length))
-        return Strip([*left, gap, *right]).adjust_cell_length(self.size.width, self.tones[""])
+        return self.line([*left, self.piece(" " * max(2, room - right.cell_length)), *right])
 
 
 class KeyBar(_Bar):
@@ -77,30 +82,26 @@ class KeyBar(_Bar):
         self.refresh()
 
     def render_line(self, y: int) -> Strip:
-        offered: dict[str, list[Segment]] = {}
-        kept: list[Segment] = []
-        active = [each.binding for each in self.screen.active_bindings.values() if each.enabled]
+        active = (each.binding for each in self.screen.active_bindings.values() if each.enabled)
+        by_label: dict[str, Binding] = {}
         for binding in sorted(active, key=lambda binding: binding.key not in _SHOWN_FIRST):
-            if binding.show and binding.description not in offered:
-                action, key = (
-                    f"app.simulate_key({binding.key!r})",
-                    app_of(self).get_key_display(binding),
-                )
-                pair = [
-                    self.piece(toned(f" {key}")._replace(tone="accent"), action, Style(bold=True)),
-                    self.piece(
-                        f" {binding.description[0].lower()}{binding.description[1:]} ", action
-                    ),
-                ]
-                always = binding.key in ("question_mark", "escape")
-                offered[binding.description] = [] if always else pair
-                kept += pair * always
-        room = self.size.width - Strip(kept).cell_length
-        shown: list[Segment] = []
-        for pair in offered.values():
-            if (room := room - sum(cell_len(piece.text) for piece in pair)) >= 0:
-                shown += pair
-        return Strip([*shown, *kept]).adjust_cell_length(self.size.width, self.tones[""])
+            if binding.show:
+                by_label.setdefault(binding.description, binding)
+        always = [each for each in by_label.values() if each.key in _ALWAYS_SHOWN]
+        last = Strip.join(map(self._hint, always))
+        shown = list[Segment]()
+        room = self.size.width - last.cell_length
+        for hint in (self._hint(each) for each in by_label.values() if each not in always):
+            if (room := room - hint.cell_length) >= 0:
+                shown += hint
+        return self.line([*shown, *last])
+
+    def _hint(self, binding: Binding) -> Strip:
+        action = f"app.simulate_key({binding.key!r})"
+        label = binding.description
+        key = accent(f" {app_of(self).get_key_display(binding)}")
+        meaning = f" {label[0].lower()}{label[1:]} "
+        return Strip([self.piece(key, action, Style(bold=True)), self.piece(meaning, action)])
 
 
 class Toggles(_Bar):
@@ -117,22 +118,17 @@ class Toggles(_Bar):
             self.refresh()
 
     def render_line(self, y: int) -> Strip:
-        pieces = [
-            piece
-            for cell, action in self._items
-            for piece in (self.piece(cell, action), self.piece("   "))
-        ]
+        pieces: list[Segment] = []
+        for cell, action in self._items:
+            pieces += self.piece(cell, action), self.piece("   ")
         if self._right:
             pieces.insert(0, self.piece(" " * (self.size.width + 2 - Strip(pieces).cell_length)))
-        return Strip(pieces).adjust_cell_length(self.size.width, self.tones[""])
+        return self.line(pieces)
 
 
 def gauge(used: int, compresses_at: int | None, window: int, width: int = 20) -> str:
     """█ in use, ▓ in use past the point of compression, ░ free, ▒ free but past that point."""
     filled = min(width, -(-used * width // window))
     limit = width if compresses_at is None else compresses_at * width // window
-    cells = (
-        ("█" if at < limit else "▓") if at < filled else ("░" if at < limit else "▒")
-        for at in range(width)
-    )
+    cells = (("█░" if at < limit else "▓▒")[at >= filled] for at in range(width))
     return f"▕{''.join(cells)}▏"

@@ -20,7 +20,16 @@ from textual.scroll_view import ScrollView
 from textual.strip import Strip
 
 from ..providers.text import one_line
-from .tones import Cell, Themed, Tone, Toned, palette, toned
+from .tones import (
+    Cell,
+    Themed,
+    Tone,
+    Toned,
+    accent,
+    muted,
+    palette,
+    toned,
+)
 
 Row = TypeVar("Row")
 
@@ -102,11 +111,9 @@ class LineTable(Themed, ScrollView, Generic[Row], can_focus=True):
     def go_to(self, place: int) -> None:
         self.cursor = max(0, min(place, len(self.rows) - 1))
         room = max(1, self.size.height - self._heading)
-        top = min(
-            max(self.scroll_offset.y, self.cursor - room + 1),
-            self.cursor,
-            max(0, len(self.rows) - room),
-        )
+        lowest = self.cursor - room + 1
+        highest = min(self.cursor, max(0, len(self.rows) - room))
+        top = min(max(self.scroll_offset.y, lowest), highest)
         if top != self.scroll_offset.y:
             self.scroll_to(y=top, animate=False, immediate=True)
         self.refresh()
@@ -153,32 +160,32 @@ class LineTable(Themed, ScrollView, Generic[Row], can_focus=True):
     def render_line(self, y: int) -> Strip:
         if not self._room:
             self._fit_columns()
-        place, styles = y - self._heading + round(self.scroll_y), self.tones
+        place = y - self._heading + round(self.scroll_y)
+        styles = self.tones
         pointer, cells = " ", list[Toned]()
         if y < self._heading:
             cells = [self._heading_cell(column, width) for column, width in self._layout]
         elif place < len(self.rows):
             if place == self.cursor:
-                pointer, styles = "▸" if self.has_focus else "▹", self._cursor_tones()
+                pointer = "▸" if self.has_focus else "▹"
+                styles = self._cursor_tones()
             for column, width in self._layout:
                 text, tone = toned(column.cell(self.rows[place]))
                 cells.append(Toned(_fit(one_line(text), width, column.right), tone))
         elif not self.rows:
             lines = _wrapped(self.empty, self._room - 4)
             at = y - self._heading - (self.size.height > len(lines) + 2)
-            cells = [Toned(f" {lines[at]}", "muted")] if 0 <= at < len(lines) else []
+            cells = [muted(f" {lines[at]}")] if 0 <= at < len(lines) else []
         # Fewer segments are cheaper all the way to the terminal.
-        runs = groupby(
-            [Toned(pointer, "accent" if pointer != " " else ""), *cells], key=attrgetter("tone")
-        )
+        cells.insert(0, Toned(" ") if pointer == " " else accent(pointer))
+        runs = groupby(cells, key=attrgetter("tone"))
         segments = [Segment("".join(cell.text for cell in run), styles[tone]) for tone, run in runs]
         return Strip(segments).adjust_cell_length(self._room, styles[""])
 
     def _heading_cell(self, column: Column[Row], width: int) -> Toned:
         arrow = self.sorted_by[1] if column.sort and column.sort == self.sorted_by[0] else ""
-        return Toned(
-            _fit(column.title + arrow, width, column.right), "accent" if arrow else "muted"
-        )
+        title = _fit(column.title + arrow, width, column.right)
+        return accent(title) if arrow else muted(title)
 
 
 def _fit(text: str, width: int, right: bool) -> str:

@@ -17,10 +17,10 @@ from textual.widgets import Input
 
 from ..providers.catalog.model import Model
 from ..providers.catalog.query import MAX_LENGTH, ORDERS, Query, QueryError, parse
-from ..providers.text import price, short_count
-from .bars import Toggles
+from ..providers.text import joined, price, short_count
+from .bars import Toggles, bind
 from .line_table import Column, LineTable
-from .tones import Cell, Toned, plain, retitle
+from .tones import Cell, good, muted, plain, retitle, warn
 
 if TYPE_CHECKING:
     from ..providers.deck import Deck
@@ -31,9 +31,9 @@ Narrow = Callable[[Sequence[Model]], Sequence[Model]]
 class _SearchBox(Input):
     virtual_size = reactive(Size(0, 0))  # as in LineTable: typing must not lay out the screen
     BINDINGS = [
-        Binding("enter", "submit", "Preview", id="search.preview"),
+        bind("enter", "submit", "Preview"),
         Binding("down,tab", "leave(True)", "To the table", key_display="↓", id="search.down"),
-        Binding("escape", "leave(False)", "Done", id="search.leave"),
+        bind("escape", "leave(False)", "Done"),
     ]
 
     def action_leave(self, onward: bool) -> None:
@@ -45,13 +45,12 @@ class _SearchBox(Input):
 
 class ModelBrowser(Vertical):
     BINDINGS = [
-        Binding("s", "next_sort", "Sort", id="models.sort", tooltip="Sort by the next column"),
-        Binding(
+        bind("s", "next_sort", "Sort", "Sort by the next column"),
+        bind(
             "full_stop",
             "toggle_hidden",
             "Hidden",
-            id="models.hidden",
-            tooltip="Show or hide the models that do not suit an agent",
+            "Show or hide the models that do not suit an agent",
         ),
     ]
 
@@ -86,27 +85,19 @@ class ModelBrowser(Vertical):
 
     def _columns(self) -> list[Column[Model]]:
         def dollars(value: float | None) -> Cell:
-            return Toned(price(value), "muted" if value is None else "")
+            return muted(price(value)) if value is None else price(value)
 
-        def name(model: Model) -> Cell:
-            return Toned(model.id, "muted" if model.hidden else "")
+        def provider(model: Model) -> Cell:
+            return good(model.provider) if model.provider in self.ready else muted(model.provider)
 
         def context(model: Model) -> Cell:
-            return Toned(
-                f"{short_count(model.context)}{'!' * model.suspect}",
-                "warn" if model.suspect else "",
-            )
+            size = short_count(model.context)
+            return warn(f"{size}!") if model.suspect else size
 
         always: list[Column[Model]] = [
             Column("", lambda m: self.badges.get(m.key, ""), 1),
-            Column("Model", name, 18, grow=3, sort="name"),
-            Column(
-                "Provider",
-                lambda m: Toned(m.provider, "good" if m.provider in self.ready else "muted"),
-                10,
-                grow=1,
-                sort="provider",
-            ),
+            Column("Model", lambda m: muted(m.id) if m.hidden else m.id, 18, grow=3, sort="name"),
+            Column("Provider", provider, 10, grow=1, sort="provider"),
             Column("Context", context, 8, right=True, sort="context"),
         ]
         if self._hidden:
@@ -115,12 +106,8 @@ class ModelBrowser(Vertical):
             *always,
             Column("In $", lambda m: dollars(m.input_price), 6, right=True, sort="price"),
             Column("Out $", lambda m: dollars(m.output_price), 6, right=True, sort="out"),
-            Column(
-                " Abilities", lambda m: Toned(" " + " ".join(m.abilities), "muted"), 23, needs=112
-            ),
-            Column(
-                " Released", lambda m: Toned(f" {m.released}", "muted"), 11, needs=88, sort="newest"
-            ),
+            Column(" Abilities", lambda m: muted(" " + " ".join(m.abilities)), 23, needs=112),
+            Column(" Released", lambda m: muted(f" {m.released}"), 11, needs=88, sort="newest"),
         ]
 
     def use(self, deck: Deck) -> None:
@@ -140,15 +127,16 @@ class ModelBrowser(Vertical):
         descending = sort and ORDERS[sort.removeprefix("-")][1] != sort.startswith("-")
         self.table.sorted_by = (sort.removeprefix("-"), "↓" if descending else "↑")
         typed = " ".join(self._parsed.words)
-        self.table.empty = (
-            "No model matches."
-            + f"\nEnter uses “{typed}” as an id." * bool(typed)
-            + "\n. shows the hidden ones too." * (not self._hidden)
+        self.table.empty = joined(
+            "\n",
+            "No model matches.",
+            typed and f"Enter uses “{typed}” as an id.",
+            None if self._hidden else ". shows the hidden ones too.",
         )
         self.table.show(rows, (lambda model: (model.provider, model.id)) if keep_place else None)
         total = len(self.deck.shelf.index(hidden=self._hidden).rows)
-        self._count.show([(Toned(f"{len(rows):,} of {total:,}", "muted"), "")])
-        retitle(self, "Models" + ", hidden ones too" * self._hidden)
+        self._count.show([(muted(f"{len(rows):,} of {total:,}"), "")])
+        retitle(self, "Models, hidden ones too" if self._hidden else "Models")
 
     def on_mount(self) -> None:
         # A watcher runs at once, so the rows change in the same frame as the text.

@@ -8,13 +8,12 @@ from ..providers import urls
 from ..providers.catalog.model import Model
 from ..providers.credentials.credential import Credential, readiness
 from ..providers.directory import Provider
-from ..providers.text import count, countdown, plural, price
-from .tones import Cell, Tone, Toned
+from ..providers.text import count, countdown, joined, plural, price
+from .tones import Cell, Rows, Tone, Toned, labelled, muted, warn
 
 if TYPE_CHECKING:
     from ..providers.deck import Deck
 
-Rows = list[list[Cell]]
 
 _STATES: dict[str, tuple[str, Tone]] = {
     "ok": ("●", "good"),
@@ -32,70 +31,59 @@ def key_mark(key: Credential) -> Toned:
 
 def key_state(key: Credential, is_next: bool) -> Toned:
     if back := key.retry_at():
-        return Toned(f"back in {countdown(back)}", "warn")
+        return warn(f"back in {countdown(back)}")
     return Toned("next" if is_next else key.status(), key_mark(key).tone)
 
 
 def model_rows(deck: Deck, provider: Provider, model: Model) -> Rows:
     """Most needed first: a small window shows only the top rows."""
-    rates = model.rates[0] if model.rates else None
     context = count(model.context) + (f", input ≤ {model.input_cap:,}" if model.input_cap else "")
     facts: dict[str, Cell] = {
-        "Context": Toned(f"{context} (suspect)", "warn") if model.suspect else context,
-        "In / out": f"${price(rates.input)} / ${price(rates.output)}" if rates else "unknown",
-        "Can": "unknown" if model.tools is None else " ".join(model.abilities) or "text only",
-        "Hidden": model.hidden and Toned(model.hidden, "warn"),
+        "Context": warn(f"{context} (suspect)") if model.suspect else context,
+        "In / out": model.prices("$"),
+        "Can": model.described(),
+        "Hidden": model.hidden and warn(model.hidden),
         "Provider": provider.profile.label,
         "Endpoint": urls.display(deck.pools.address(provider)),
         "Output": count(model.output) if model.output else "",
-        "Cached": f"${price(rates.cache_read)}" if rates and rates.cache_read else "",
-        **{
-            f"> {tier.above // 1000}K": f"${price(tier.input)} / ${price(tier.output)}"
-            for tier in model.rates[1:]
-        },
+        "Cached": f"${price(model.cached_price)}" if model.cached_price else "",
+        **{f"> {tier.above // 1000}K": tier.pair("$") for tier in model.rates[1:]},
         "Efforts": " ".join(model.efforts),
         "Weights": "open" if model.open_weights else "",
         "Released": model.released,
         "Name": model.name,
     }
-    rows: Rows = [[Toned(label, "muted"), value] for label, value in facts.items() if value]
-    return rows + _other_offers(deck, model)
+    return labelled(facts) + _other_offers(deck, model)
 
 
 def _other_offers(deck: Deck, model: Model) -> Rows:
     others = [m for m in deck.shelf.index(hidden=False).copies_of(model) if m.key != model.key]
     if not others:
         return []
-    rows: Rows = [[""], [Toned(f"{plural(len(others), 'other offer')} (c lists them)", "muted")]]
+    rows: Rows = [[""], [muted(f"{plural(len(others), 'other offer')} (c lists them)")]]
     for other in [m for m in others if m.input_price][:6]:
-        rows.append([Toned(f"${price(other.input_price)}", "muted"), other.provider])
+        rows.append([muted(f"${price(other.input_price)}"), other.provider])
     return rows
 
 
 def pool_rows(deck: Deck, provider: Provider) -> Rows:
-    keys, upcoming = deck.pools.keys(provider), deck.pools.next_key(provider)
+    keys = deck.pools.keys(provider)
+    upcoming = deck.pools.next_key(provider)
     rows: Rows = [
-        [key_mark(key), key.label, Toned(key.masked, "muted"), key_state(key, key == upcoming)]
+        [key_mark(key), key.label, muted(key.masked), key_state(key, key == upcoming)]
         for key in keys[:30]
     ]
     if provider.profile.retired:
-        rows.append([Toned(provider.profile.retired, "warn")])
+        rows.append([warn(provider.profile.retired)])
     elif keys and not upcoming:
-        rows.insert(0, [Toned(readiness(keys).capitalize() + ".", "warn")])
+        rows.insert(0, [warn(readiness(keys).capitalize() + ".")])
     elif not keys:
-        rows.append([Toned(_without_keys(deck, provider), "muted")])
+        rows.append([muted(_without_keys(deck, provider))])
     if (listing := deck.shelf.listing(provider)) and listing.error:
-        rows.append([Toned(f"! {listing.error}", "warn")])
+        rows.append([warn(f"! {listing.error}")])
     if provider.origin == "override":
-        rows.append(
-            [
-                Toned(
-                    "⚠ A plugin overrides the built-in provider: "
-                    f"{deck.registry.origins[provider.name]}",
-                    "warn",
-                )
-            ]
-        )
+        plugin = deck.registry.origins[provider.name]
+        rows.append([warn(f"⚠ A plugin overrides the built-in provider: {plugin}")])
     return rows
 
 
@@ -103,12 +91,7 @@ def _without_keys(deck: Deck, provider: Provider) -> str:
     if deck.pools.is_ready(provider):
         return provider.profile.ambient_auth(deck.around) or "No key needed."
     if provider.takes_keys:
-        link = provider.profile.signup_url
-        lines = (
-            "No key. a adds one.",
-            "" if deck.pools.ready else "e adds your server.",
-            link and urls.display(link),
-        )
-        return "\n".join(filter(None, lines))
-    signs_in = provider.profile.hermes_login or provider.profile.login
-    return "Not signed in. Press a to sign in." if signs_in else provider.profile.description
+        first_run = None if deck.pools.ready else "e adds your server."
+        link = urls.display(provider.profile.signup_url)
+        return joined("\n", "No key. a adds one.", first_run, link)
+    return "Not signed in. a signs in." if provider.signs_in else provider.profile.description

@@ -12,7 +12,7 @@ from textual.strip import Strip
 
 from ..providers.catalog.model import Model
 from ..providers.text import price, short_count
-from .tones import Themed, Tone
+from .tones import Themed, Toned, good, muted, warn
 
 _MARGIN = 9
 _CHEAPEST = 0.01  # free models sit on the floor
@@ -20,10 +20,8 @@ _CHEAPEST = 0.01  # free models sit on the floor
 
 def best_buys(models: Sequence[Model]) -> list[Model]:
     """The models that no other beats on both price and window. A free tier is not a price."""
-    paid = sorted(
-        (m for m in models if m.context and m.input_price),
-        key=lambda m: (m.input_price, -(m.context or 0)),
-    )
+    paid = [model for model in models if model.context and model.input_price]
+    paid.sort(key=lambda model: (model.input_price, -(model.context or 0)))
     frontier: list[Model] = []
     for model in paid:
         if not frontier or (model.context or 0) > (frontier[-1].context or 0):
@@ -39,10 +37,7 @@ class PricePlot(Themed):
         self._crowds: dict[Size, defaultdict[int, Counter[int]]] = {}
         self.chosen: Model | None = None
         xs, ys = zip(*self._points or [(5.0, 0.0)], strict=True)
-        self._x_range, self._y_range = (
-            (min(xs), max(*xs, min(xs) + 0.3)),
-            (min(ys), max(*ys, min(ys) + 0.3)),
-        )
+        self._x_range, self._y_range = _span(xs), _span(ys)
 
     def _cell(self, point: tuple[float, float], size: Size) -> tuple[int, int]:
         (left, right), (low, high) = self._x_range, self._y_range
@@ -59,39 +54,50 @@ class PricePlot(Themed):
         return self._crowds[size][y]
 
     def render_line(self, y: int) -> Strip:
-        styles, base = self.tones, self.tones[""]
-        width, rows = self.size.width - _MARGIN - 1, self.size.height - 2
-        (left, right), (low, high) = self._x_range, self._y_range
-        if y >= rows or rows < 2:
-            ticks = (
-                short_count(round(10 ** (left + (right - left) * at / max(1, width - 1)))).ljust(12)
-                for at in range(0, width - 4, 12)
-            )
-            axis = (
-                f"{'└':>{_MARGIN}}{'─' * width}"
-                if y == rows
-                else f"{'context':<{_MARGIN}}{''.join(ticks)}"
-            )
-            return Strip([Segment(axis, styles["muted"])]).adjust_cell_length(self.size.width, base)
-        marks: dict[int, tuple[str, Tone]] = {
-            x: ("·" if n < 3 else "•" if n < 15 else "●", "") for x, n in self._crowd(y).items()
-        }
+        width = self.size.width - _MARGIN - 1
+        rows = self.size.height - 2
+        if y > rows or rows < 2:
+            cells = [muted(f"{'context':<{_MARGIN}}{self._context_labels(width)}")]
+        elif y == rows:
+            cells = [muted(f"{'└':>{_MARGIN}}{'─' * width}")]
+        else:
+            marks = self._marks(y)
+            label = self._price_label(y, rows) if y % 3 == 0 else "│"
+            cells = [
+                muted(f"{label:>{_MARGIN}}"),
+                *(marks.get(x, Toned(" ")) for x in range(width)),
+            ]
+        strip = Strip(Segment(text, self.tones[tone]) for text, tone in cells)
+        return strip.simplify().adjust_cell_length(self.size.width, self.tones[""])
+
+    def _context_labels(self, width: int) -> str:
+        left, right = self._x_range
+        powers = (left + (right - left) * at / max(1, width - 1) for at in range(0, width - 4, 12))
+        return "".join(short_count(round(10**power)).ljust(12) for power in powers)
+
+    def _price_label(self, y: int, rows: int) -> str:
+        low, high = self._y_range
+        return f"${price(round(10 ** (high - (high - low) * y / (rows - 1)), 2))} ┤"
+
+    def _marks(self, y: int) -> dict[int, Toned]:
+        marks = {x: Toned(_dot(models)) for x, models in self._crowd(y).items()}
         best = (self._cell(point, self.size) for point in self._best)
-        marks |= {x: ("◆", "good") for x, line in best if line == y}
+        marks |= {x: good("◆") for x, line in best if line == y}
         if self.chosen and (cell := self._cell(_point(self.chosen), self.size))[1] == y:
-            marks[cell[0]] = ("✚", "warn")
-        label = (
-            f"${price(round(10 ** (high - (high - low) * y / (rows - 1)), 2))} ┤"
-            if y % 3 == 0
-            else "│"
-        )
-        cells = (marks.get(x, (" ", "")) for x in range(width))
-        segments = [
-            Segment(f"{label:>{_MARGIN}}", styles["muted"]),
-            *(Segment(m, styles[tone]) for m, tone in cells),
-        ]
-        return Strip(segments).simplify().adjust_cell_length(self.size.width, base)
+            marks[cell[0]] = warn("✚")
+        return marks
 
 
 def _point(model: Model) -> tuple[float, float]:
     return math.log10(model.context or 1), math.log10(max(_CHEAPEST, model.input_price or 0))
+
+
+def _span(values: Sequence[float]) -> tuple[float, float]:
+    """Never empty, even for a single point."""
+    return min(values), max(*values, min(values) + 0.3)
+
+
+def _dot(models: int) -> str:
+    if models < 3:
+        return "·"
+    return "•" if models < 15 else "●"

@@ -11,7 +11,7 @@ from ..providers.directory import Provider
 from ..providers.preferences import Preferences
 from .line_table import Column, LineTable
 from .model_browser import Narrow
-from .tones import Cell, Toned
+from .tones import Cell, bad, good, muted, warn
 
 if TYPE_CHECKING:
     from ..providers.deck import Deck
@@ -46,7 +46,7 @@ class ProviderPane(LineTable[Group]):
 
 
 def _size(number: int) -> Cell:
-    return Toned(f"{number:,}" if number < 10_000 else f"{number // 1000}K", "muted")
+    return muted(f"{number:,}" if number < 10_000 else f"{number // 1000}K")
 
 
 def _shown(deck: Deck, provider: Provider) -> int:
@@ -58,61 +58,43 @@ def _groups(deck: Deck, preferences: Preferences) -> Iterator[Group]:
 
     def among(keys: list[str]) -> Narrow:
         places = {tuple(key.split(" ", 1)): at for at, key in enumerate(keys)}
-        return lambda rows: sorted(
-            (m for m in rows if (m.provider, m.id) in places),
-            key=lambda m: places[m.provider, m.id],
-        )
+
+        def narrow(rows: Sequence[Model]) -> Sequence[Model]:
+            listed = (model for model in rows if (model.provider, model.id) in places)
+            return sorted(listed, key=lambda model: places[model.provider, model.id])
+
+        return narrow
 
     def with_a_key(rows: Sequence[Model]) -> Sequence[Model]:
         return [model for model in rows if model.provider in ready]
 
+    usable = sum(_shown(deck, deck.pools.configured[name]) for name in ready)
+    favourites, recents = preferences.favourites, preferences.recents
     yield Group("", "All", _size(len(deck.shelf.index(hidden=False).rows)), lambda rows: rows)
-    yield Group(
-        Toned("●", "good"),
-        "Ready",
-        _size(sum(_shown(deck, deck.pools.configured[name]) for name in ready)),
-        with_a_key,
-    )
-    yield Group(
-        Toned("★", "warn"),
-        "Favourites",
-        _size(len(preferences.favourites)),
-        among(preferences.favourites),
-    )
-    yield Group(
-        Toned("↺", "muted"), "Recent", _size(len(preferences.recents)), among(preferences.recents)
-    )
+    yield Group(good("●"), "Ready", _size(usable), with_a_key)
+    yield Group(warn("★"), "Favourites", _size(len(favourites)), among(favourites))
+    yield Group(muted("↺"), "Recent", _size(len(recents)), among(recents))
 
 
 def _providers(deck: Deck) -> Iterator[Group]:
+    """Those that are set up or need a look, then the built-in ones, then the rest by name."""
     configured, ready = deck.pools.configured, deck.pools.ready
 
-    def rank(provider: Provider) -> tuple[bool, bool, str]:
-        from_catalogue = provider.origin == "catalogue"
-        return (
-            provider.name not in configured and provider.origin != "override",
-            from_catalogue,
-            provider.name * from_catalogue,
-        )
+    def rank(provider: Provider) -> tuple[bool, str]:
+        ordinary = provider.name not in configured and provider.origin != "override"
+        return ordinary, provider.name if provider.origin == "catalogue" else ""
 
     for provider in sorted(deck.shelf.providers, key=rank):
-        name, set_up = provider.name, provider.name in configured
-        mark = (
-            Toned("●", "good")
-            if name in ready
-            else Toned("◐", "warn")
-            if set_up
-            else Toned("○", "muted")
-        )
-        listing = deck.shelf.listing(provider) if set_up else None
-        size = _size(_shown(deck, provider))
-        if listing and listing.error and listing.status not in (200, 404):
-            mark, size = Toned("!", "bad"), Toned(str(listing.status or "down"), "bad")
-        label = name + _ORIGIN_MARKS.get(provider.origin, "")
-        yield Group(
-            mark,
-            label,
-            size,
-            lambda rows, name=name: [m for m in rows if m.provider == name],
-            provider,
-        )
+        mark, size = muted("○"), _size(_shown(deck, provider))
+        if provider.name in configured:
+            mark = good("●") if provider.name in ready else warn("◐")
+            listing = deck.shelf.listing(provider)
+            if listing and listing.error and listing.status not in (200, 404):
+                mark = bad("!")
+                size = bad(str(listing.status or "down"))
+        label = provider.name + _ORIGIN_MARKS.get(provider.origin, "")
+        yield Group(mark, label, size, _only(provider.name), provider)
+
+
+def _only(provider: str) -> Narrow:
+    return lambda rows: [model for model in rows if model.provider == provider]

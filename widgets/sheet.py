@@ -56,22 +56,16 @@ class Sheet(Themed):
     def render_line(self, y: int) -> Strip:
         room, styles = self.size.width, self.tones
         lines = self._lines(room)
-        segments = [
-            Segment(text, styles[tone]) for text, tone in (lines[y] if y < len(lines) else ())
-        ]
-        return Strip(segments).adjust_cell_length(room, styles[""])
+        cells = lines[y] if y < len(lines) else ()
+        strip = Strip(Segment(text, styles[tone]) for text, tone in cells)
+        return strip.adjust_cell_length(room, styles[""])
 
     def _lines(self, room: int) -> list[list[Toned]]:
         if self._wrapped[0] != room:
-            widths = self._widths(room)
-            self._wrapped = (
-                room,
-                [
-                    line
-                    for row in self._rows
-                    for line in self._row_lines(row, widths if row[1:] else [room])
-                ],
-            )
+            widths, lines = self._widths(room), list[list[Toned]]()
+            for row in self._rows:
+                lines += self._row_lines(row, widths if row[1:] else [room])
+            self._wrapped = room, lines
         return self._wrapped[1]
 
     def _widths(self, room: int) -> list[int]:
@@ -85,7 +79,8 @@ class Sheet(Themed):
 
     def _row_lines(self, row: list[Toned], widths: list[int]) -> list[list[Toned]]:
         if len(row) == len(widths) > 2 and not row[-1].text:  # its neighbour may use the room
-            row, widths = row[:-1], [*widths[:-2], widths[-2] + self._gap + widths[-1]]
+            row = row[:-1]
+            widths = [*widths[:-2], widths[-2] + self._gap + widths[-1]]
         fit = _clipped if self._clip and row[1:] else _wrap
         pieces = [fit(cell.text, max(1, width)) for cell, width in zip(row, widths, strict=False)]
         return [

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
@@ -34,10 +35,28 @@ class Toned(NamedTuple):
 
 
 Cell = str | Toned
+Rows = list[list[Cell]]
+
+
+def _in_tone(tone: Tone) -> Callable[[str], Toned]:
+    return lambda text: Toned(text, tone)
+
+
+muted = _in_tone("muted")
+strong = _in_tone("strong")
+good = _in_tone("good")
+warn = _in_tone("warn")
+bad = _in_tone("bad")
+accent = _in_tone("accent")
 
 
 def toned(cell: Cell) -> Toned:
     return Toned(cell) if isinstance(cell, str) else cell
+
+
+def labelled(facts: Mapping[str, Cell]) -> Rows:
+    """A row for each fact that has a value."""
+    return [[muted(label), value] for label, value in facts.items() if value]
 
 
 def plain(text: str) -> Content:
@@ -69,11 +88,9 @@ class Themed(Widget):
 
 def palette(widget: Widget, base: Style | None = None) -> dict[Tone, Style]:
     """Each tone's style on the widget's own colours."""
-    app = app_of(widget)
-    return _palette(
-        base or widget.rich_style,
-        tuple(app.theme_variables.get(name, "") for name in _COLOURS.values()),
-    )
+    variables = app_of(widget).theme_variables
+    colours = tuple(variables.get(name, "") for name in _COLOURS.values())
+    return _palette(base or widget.rich_style, colours)
 
 
 @lru_cache(maxsize=64)

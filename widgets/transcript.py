@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 import time
+from itertools import dropwhile
 
-from rich.console import RenderableType
 from rich.markdown import Markdown
 from rich.segment import Segment
 from rich.style import Style
@@ -21,6 +21,7 @@ from .tones import Tone, app_of, palette
 
 _LONGEST_BLOCK = 2000
 _FRAME_SECONDS = 1 / 20
+_ACCENTED = "code h1 h2 h3 h4 item.bullet item.number link_url block_quote".split()
 _FENCE = re.compile(r" {0,3}(```|~~~)")
 
 _Block = tuple[str, Tone | None]  # no tone: Markdown
@@ -109,9 +110,8 @@ class Transcript(ScrollView, can_focus=True):
             block = self._blocks[len(self._starts)]
             self._starts.append(len(self._drawn))
             self._drawn += self._render_block(block)
-        self._growing_lines = (
-            self._render_block(self._growing) if self._growing[0] and not behind else []
-        )
+        shows_growing = self._growing[0] and not behind
+        self._growing_lines = self._render_block(self._growing) if shows_growing else []
         self.virtual_size = Size(0, len(self._drawn) + len(self._growing_lines))
         if following:
             self.scroll_to(y=self.virtual_size.height, animate=False, immediate=True, force=True)
@@ -121,46 +121,27 @@ class Transcript(ScrollView, can_focus=True):
 
     def _render_block(self, block: _Block) -> list[Strip]:
         text, tone = printable(block[0]), block[1]
-        styles, console = palette(self, Style(bold=False)), app_of(self).console
-        renderable: RenderableType = (
-            Markdown(text, code_theme="ansi_dark", hyperlinks=False)
-            if tone is None
-            else Text(text, styles[tone])
-        )
-        quiet = {
-            f"markdown.{name}": styles["accent"]
-            for name in (
-                "code",
-                "h1",
-                "h2",
-                "h3",
-                "h4",
-                "item.bullet",
-                "item.number",
-                "link_url",
-                "block_quote",
+        styles = palette(self, Style(bold=False))
+        console = app_of(self).console
+        options = console.options.update(width=self._drawn_for[0], height=None)
+        if tone is not None:
+            return Strip.from_lines(
+                console.render_lines(Text(text, styles[tone]), options, pad=False)
             )
-        }
-        with console.use_theme(Theme(quiet)):
-            lines = console.render_lines(
-                renderable, console.options.update(width=self._drawn_for[0], height=None), pad=False
-            )
-        strips = [Strip(line) for line in lines]
-        while tone is None and strips and not strips[0].text.strip():
-            del strips[0]
-        return [*strips, Strip([])] if tone is None and text.endswith("\n\n") else strips
+        markdown = Markdown(text, code_theme="ansi_dark", hyperlinks=False)
+        with console.use_theme(Theme({f"markdown.{name}": styles["accent"] for name in _ACCENTED})):
+            lines = Strip.from_lines(console.render_lines(markdown, options, pad=False))
+        lines = list(dropwhile(lambda line: not line.text.strip(), lines))
+        return [*lines, Strip([])] if text.endswith("\n\n") else lines
 
     def render_line(self, y: int) -> Strip:
-        at, base = y + self.scroll_offset.y, self.rich_style
-        lines, at = (
-            (self._drawn, at)
-            if at < len(self._drawn)
-            else (self._growing_lines, at - len(self._drawn))
-        )
-        line = lines[at] if at < len(lines) else Strip([])
-        return Strip(Segment.apply_style(line, base)).adjust_cell_length(
-            self.scrollable_content_region.width, base
-        )
+        at = y + self.scroll_offset.y
+        lines = self._drawn
+        base = self.rich_style
+        if at >= len(lines):
+            at, lines = at - len(lines), self._growing_lines
+        line = Strip(Segment.apply_style(lines[at] if at < len(lines) else (), base))
+        return line.adjust_cell_length(self.scrollable_content_region.width, base)
 
 
 def _split(text: str) -> tuple[str, str] | None:

@@ -52,9 +52,8 @@ class _LazyGroup(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _COMMANDS:
             return None
-        return getattr(
-            importlib.import_module(f".{_COMMANDS[cmd_name]}", __package__), f"{cmd_name}_command"
-        )
+        module = importlib.import_module(f".{_COMMANDS[cmd_name]}", __package__)
+        return getattr(module, f"{cmd_name}_command")
 
     def resolve_command(
         self, ctx: click.Context, args: list[str]
@@ -62,9 +61,8 @@ class _LazyGroup(click.Group):
         if args[0] not in _COMMANDS and not ctx.resilient_parsing:
             from difflib import get_close_matches
 
-            hint = "".join(
-                f" Did you mean {near}?" for near in get_close_matches(args[0], _COMMANDS, 1)
-            )
+            near = get_close_matches(args[0], _COMMANDS, 1)
+            hint = f" Did you mean {near[0]}?" if near else ""
             ctx.fail(f"No such command {args[0]!r}.{hint}")
         return super().resolve_command(ctx, args)
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import re
 import sys
-from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import click
 import msgspec
@@ -13,6 +13,7 @@ import msgspec
 from ...providers import trace
 from ...providers.errors import DeckError, StalePlan
 from ...providers.secrets import redact
+from ...providers.shapes import to_json
 from ...providers.text import one_line, printable
 
 if TYPE_CHECKING:
@@ -27,6 +28,8 @@ provider_option = click.option(
 )
 
 _MOST_PREVIEWS = 100
+_STEERS_A_TERMINAL = re.compile("[\x7f-\x9f\u2028-\u202e\u2066-\u2069]")  # and JSON leaves it bare
+Item = TypeVar("Item")
 
 
 def _remember(ctx: click.Context, option: click.Parameter, value: object) -> None:
@@ -37,9 +40,7 @@ def _remember(ctx: click.Context, option: click.Parameter, value: object) -> Non
 def home_options(*, hidden: bool) -> list[click.Parameter]:
     shared: dict[str, Any] = {"expose_value": False, "callback": _remember, "hidden": hidden}
     return [
-        click.Option(
-            ["--profile", "-p"], metavar="NAME", help="Use this Hermes profile.", **shared
-        ),
+        click.Option(["--profile", "-p"], metavar="NAME", help="The Hermes profile.", **shared),
         click.Option(["--no-plugins"], is_flag=True, help="Load none of your plugins.", **shared),
         click.Option(["--verbose", "-v"], is_flag=True, help="Log each resolution step.", **shared),
     ]
@@ -83,28 +84,27 @@ def complain(text: str) -> None:
 
 
 def print_json(document: object) -> None:
-    text = redact(msgspec.json.format(msgspec.json.encode(document)).decode())
-    click.echo(
-        re.sub(
-            "[\x7f-\x9f\u2028-\u202e\u2066-\u2069]", lambda found: f"\\u{ord(found[0]):04x}", text
-        )
-    )
+    text = redact(msgspec.json.format(to_json(document)))
+    click.echo(_STEERS_A_TERMINAL.sub(lambda found: f"\\u{ord(found[0]):04x}", text))
 
 
-def print_table(
-    rows: Iterable[Sequence[str]], headings: Sequence[str] = (), right: Sequence[int] = ()
-) -> None:
-    """`right` holds the numbers of the columns to align on the right."""
-    table = [[one_line(cell) for cell in row] for row in ([headings, *rows] if headings else rows)]
+def print_table(rows: Iterable[Sequence[str]], headings: Sequence[str] = ()) -> None:
+    """A heading that starts with `>` aligns its column on the right."""
+    titles = [[heading.removeprefix(">") for heading in headings]] if headings else []
+    table = [[one_line(cell) for cell in row] for row in (*titles, *rows)]
     widths = [min(60, max(map(len, column))) for column in zip(*table, strict=True)]
-    template = "  ".join(
-        f"{{:{'>' if at in right else '<'}{width}}}" for at, width in enumerate(widths)
-    )
+    right = {at for at, heading in enumerate(headings) if heading.startswith(">")}
+    fields = (f"{{:{'>' if at in right else '<'}{width}}}" for at, width in enumerate(widths))
+    template = "  ".join(fields)
     lines = [template.format(*row).rstrip() for row in table]
     if headings:
         lines[0] = click.style(lines[0], bold=True)
     if lines:
         click.echo("\n".join(lines))
+
+
+def print_columns(items: Iterable[Item], columns: Mapping[str, Callable[[Item], str]]) -> None:
+    print_table(([cell(item) for cell in columns.values()] for item in items), list(columns))
 
 
 def report_findings(deck: Deck) -> bool:

@@ -1,12 +1,25 @@
 """The `compare` command."""
 
+from collections.abc import Callable
+
 import click
 
+from ...providers.route import Route
 from ...providers.routing import compare
-from ...providers.switching import report
+from ...providers.shapes import Json
 from ...providers.text import price
-from .common import Command, json_option, open_deck, print_json, print_table
+from .common import Command, json_option, open_deck, print_columns, print_json, print_table
 from .models import model_json
+
+_OFFER: dict[str, Callable[[Route], str]] = {
+    "Provider": lambda route: route.provider.name,
+    "Model": lambda route: route.model,
+    ">In $": lambda route: price(route.facts.input_price),
+    ">Out $": lambda route: price(route.facts.output_price),
+    ">Context": lambda route: route.window.size(),
+    "api_mode": lambda route: route.api_mode,
+    "Keys": lambda route: route.key_health,
+}
 
 
 @click.command("compare", cls=Command)
@@ -21,37 +34,19 @@ def compare_command(models: tuple[str, ...], as_json: bool) -> None:
     """
     deck = open_deck()
     found = [compare.find_model(deck, name) for name in models]
-    routes = [
-        compare.route_of(deck, model)
-        for model in (found if found[1:] else deck.shelf.index(hidden=True).copies_of(found[0]))
-    ]
+    if len(models) == 1:
+        found = deck.shelf.index(hidden=True).copies_of(found[0])
+    routes = [compare.route_of(deck, model) for model in found]
     if as_json:
-        print_json(
-            [
-                model_json(r.facts) | {"api_mode": r.api_mode, "keys": compare.key_health(r)}
-                for r in routes
-            ]
-        )
-    elif found[1:]:
+        print_json([_route_json(route) for route in routes])
+    elif len(models) == 1:
+        print_columns(routes, _OFFER)
+    else:
         print_table(
-            ("≠" * (len(set(values)) > 1), aspect, *values)
+            ("≠" if len(set(values)) > 1 else "", aspect, *values)
             for aspect, values in compare.side_by_side(routes)
         )
-    else:
-        rows = (
-            (
-                r.provider.name,
-                r.model,
-                price(r.facts.input_price),
-                price(r.facts.output_price),
-                report.window_size(r.window),
-                r.api_mode,
-                compare.key_health(r),
-            )
-            for r in routes
-        )
-        print_table(
-            rows,
-            ("Provider", "Model", "In $", "Out $", "Context", "api_mode", "Keys"),
-            right=(2, 3, 4),
-        )
+
+
+def _route_json(route: Route) -> Json:
+    return model_json(route.facts) | {"api_mode": route.api_mode, "keys": route.key_health}

@@ -28,7 +28,8 @@ def doctor_command(fix: bool, yes: bool, as_json: bool) -> None:
     """Find what is wrong in the home. Exits 1 if there is an error."""
     deck = open_deck()
     doctor.ask_endpoints(deck)
-    findings = doctor.examine(deck := deck.after_probing())
+    deck = deck.after_probing()
+    findings = doctor.examine(deck)
     if fix and (fixable := [finding for finding in findings if finding.fixable]):
         change = doctor.plan_fix(deck, fixable)
         if not as_json:
@@ -38,12 +39,7 @@ def doctor_command(fix: bool, yes: bool, as_json: bool) -> None:
         doctor.fix(deck, fixable, change)
         findings = doctor.examine(deck.reread())
     if as_json:
-        print_json(
-            [
-                {"level": f.level, "message": f.message, "fix": f.fix or None, "fixable": f.fixable}
-                for f in findings
-            ]
-        )
+        print_json([finding.to_json() for finding in findings])
     else:
         for finding in findings:
             mark, colour = _MARKS[finding.level]

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from operator import itemgetter
 from typing import TYPE_CHECKING
 
 import click
@@ -14,15 +16,26 @@ from .common import (
     json_option,
     open_deck,
     preview_and_commit,
+    print_columns,
     print_json,
-    print_table,
     report_findings,
     say,
     yes_option,
 )
 
 if TYPE_CHECKING:
+    from ...providers.deck import Deck
+    from ...providers.directory import Provider
     from ...providers.shapes import Json
+
+
+_COLUMNS: dict[str, Callable[[Json], str]] = {
+    "": lambda row: "●" if row["ready"] else "",
+    "Provider": itemgetter("name"),
+    "Origin": itemgetter("origin"),
+    "api_mode": itemgetter("api_mode"),
+    "Address": lambda row: row["base_url"] or "",
+}
 
 
 @click.group("providers", cls=Group)
@@ -35,40 +48,37 @@ def providers_command() -> None:
 @json_option
 def list_providers(local: bool, as_json: bool) -> None:
     """List every provider. ● marks those that are ready to use."""
-    from ...providers.switching import api_mode
+
     from ...providers.switching.probe import find_local_servers
 
     deck = open_deck()
     if local:
         find_local_servers(deck)
-    ready, rows = deck.pools.ready, list["Json"]()
-    for provider in sorted(
-        deck.directory.everything(), key=lambda provider: provider.name not in ready
-    ):
-        url, setting = (
-            deck.pools.address(provider),
-            provider.entry.api_mode if provider.entry else "",
-        )
-        rows.append(
-            {
-                "name": provider.name,
-                "api_mode": api_mode.decide(deck, provider, "", url, setting, as_hermes=False)[0],
-                "base_url": urls.without_secrets(url) or None,
-                "origin": provider.origin,
-                "label": provider.profile.label,
-                "aliases": list(provider.profile.aliases),
-                "ready": provider.name in ready,
-                "retired": provider.profile.retired or None,
-            }
-        )
+    ready = deck.pools.ready
+    rows = [_row(deck, each, each.name in ready) for each in deck.directory.everything()]
+    rows.sort(key=lambda row: not row["ready"])
     report_findings(deck)
     if as_json:
-        return print_json(rows)
-    cells = (
-        ("●" * row["ready"], row["name"], row["origin"], row["api_mode"], row["base_url"] or "")
-        for row in rows
-    )
-    return print_table(cells, ("", "Provider", "Origin", "api_mode", "Address"))
+        print_json(rows)
+    else:
+        print_columns(rows, _COLUMNS)
+
+
+def _row(deck: Deck, provider: Provider, ready: bool) -> Json:
+    from ...providers.switching import api_mode
+
+    url = deck.pools.address(provider)
+    setting = provider.entry.api_mode if provider.entry else ""
+    return {
+        "name": provider.name,
+        "api_mode": api_mode.decide(deck, provider, "", url, setting, as_hermes=False)[0],
+        "base_url": urls.without_secrets(url) or None,
+        "origin": provider.origin,
+        "label": provider.profile.label,
+        "aliases": list(provider.profile.aliases),
+        "ready": ready,
+        "retired": provider.profile.retired or None,
+    }
 
 
 @providers_command.command("add")
@@ -104,7 +114,5 @@ def new_plugin(name: str) -> None:
     """Write a starter provider plugin into the Hermes home."""
     from ...providers.starter_plugin import write_starter
 
-    say(
-        f"Wrote {write_starter(open_deck().home, name)}. "
-        "Put the real address and models in __init__.py."
-    )
+    folder = write_starter(open_deck().home, name)
+    say(f"Wrote {folder}. Put the real address and models in __init__.py.")

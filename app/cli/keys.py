@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import sys
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Literal
 
 import click
@@ -11,7 +12,7 @@ import click
 from ...providers import urls
 from ...providers.credentials.pools import STRATEGIES
 from ...providers.errors import DeckError
-from ...providers.text import clock_time
+from ...providers.text import clock_time, joined
 from .common import (
     Group,
     complain,
@@ -20,6 +21,7 @@ from .common import (
     json_option,
     open_deck,
     preview_and_commit,
+    print_columns,
     print_json,
     print_table,
     report_findings,
@@ -33,8 +35,8 @@ if TYPE_CHECKING:
     from ...providers.directory import Provider
 
 
-def _pools(deck: Deck, name: str | None) -> list[Provider]:
-    return [deck.directory.require(name)] if name else deck.pools.with_keys()
+def _keys_of(deck: Deck, name: str | None) -> list[Credential]:
+    return list(deck.pools.keys(deck.directory.require(name))) if name else deck.pools.every_key()
 
 
 def _one_key(provider_name: str, reference: str) -> tuple[Deck, Provider, Credential]:
@@ -74,33 +76,11 @@ def list_keys(provider: str | None, as_json: bool) -> None:
     from ...providers.credentials.reverts import noticed
 
     deck = open_deck()
-    keys = [
-        (key, key == deck.pools.next_key(p))
-        for p in _pools(deck, provider)
-        for key in deck.pools.keys(p)
-    ]
+    keys = _keys_of(deck, provider)
     if as_json:
-        print_json([key.to_json() | {"next": is_next} for key, is_next in keys])
+        print_json([key.to_json() | {"next": deck.pools.is_next(key)} for key in keys])
     elif keys:
-        rows = (
-            (
-                "▸" * is_next,
-                key.provider,
-                key.id,
-                key.label,
-                key.masked,
-                key.place,
-                urls.host(key.endpoint),
-                str(key.uses),
-                _state(key),
-            )
-            for key, is_next in keys
-        )
-        print_table(
-            rows,
-            ("", "Provider", "Id", "Label", "Key", "Where", "Endpoint", "Uses", "Status"),
-            right=(7,),
-        )
+        _print_keys(deck, keys)
     else:
         say(f"No keys yet. Add one with `modeldeck keys add {provider or 'PROVIDER'}`.")
     for message in noticed(deck):
@@ -111,15 +91,28 @@ def list_keys(provider: str | None, as_json: bool) -> None:
 
 def _state(key: Credential) -> str:
     until = f" until {clock_time(back)}" if (back := key.retry_at()) else ""
-    return f"{key.status()}{until}" + (f": {why}" if (why := key.explanation()) else "")
+    return joined(": ", f"{key.status()}{until}", key.explanation())
+
+
+def _print_keys(deck: Deck, keys: list[Credential]) -> None:
+    columns: dict[str, Callable[[Credential], str]] = {
+        "": lambda key: "▸" if deck.pools.is_next(key) else "",
+        "Provider": lambda key: key.provider,
+        "Id": lambda key: key.id,
+        "Label": lambda key: key.label,
+        "Key": lambda key: key.masked,
+        "Where": lambda key: key.place,
+        "Endpoint": lambda key: urls.host(key.endpoint),
+        ">Uses": lambda key: str(key.uses),
+        "Status": _state,
+    }
+    print_columns(keys, columns)
 
 
 @keys_command.command("add")
 @click.argument("provider")
 @click.option("--label", default="", help="A name to tell it from the others.")
-@click.option(
-    "--store", type=click.Choice(["keyring", "file"]), help="By default, the keyring if it works."
-)
+@click.option("--store", type=click.Choice(["keyring", "file"]), help="Else the keyring, if any.")
 @yes_option
 def add_key(provider: str, label: str, store: Literal["keyring", "file"] | None, yes: bool) -> None:
     """Add a key, read from standard input or a hidden prompt."""
@@ -128,11 +121,10 @@ def add_key(provider: str, label: str, store: Literal["keyring", "file"] | None,
     deck = open_deck()
     target = deck.directory.require(provider)
     host = urls.host(manage.key_address(deck, target))
-    pasted = (
-        click.prompt(f"Key for {host}", hide_input=True, err=True)
-        if sys.stdin.isatty()
-        else sys.stdin.read(65_536)
-    )
+    if sys.stdin.isatty():
+        pasted = click.prompt(f"Key for {host}", hide_input=True, err=True)
+    else:
+        pasted = sys.stdin.read(65_536)
     say(manage.add(deck, target, pasted, label, store))
 
 
@@ -211,27 +203,17 @@ def check_keys(provider: str | None, key: str | None, as_json: bool) -> None:
     from ...providers.credentials.check import check
 
     deck = open_deck()
-    keys = (
-        [_one_key(provider, key)[2]]
-        if provider and key
-        else [k for p in _pools(deck, provider) for k in deck.pools.keys(p)]
-    )
-    results = list(zip(keys, background.gather(lambda each: check(deck, each), keys), strict=True))
+    keys = [_one_key(provider, key)[2]] if provider and key else _keys_of(deck, provider)
+    verdicts = background.gather(lambda each: check(deck, each), keys)
+    results = list(zip(keys, verdicts, strict=True))
     if as_json:
-        print_json(
-            [
-                each.to_json() | {"check": verdict.state, "detail": verdict.detail}
-                for each, verdict in results
-            ]
-        )
+        print_json([k.to_json() | {"check": v.state, "detail": v.detail} for k, v in results])
+    elif results:
+        print_table((each.provider, each.label, each.masked, *verdict) for each, verdict in results)
     else:
-        print_table(
-            [(each.provider, each.label, each.masked, *verdict) for each, verdict in results]
-            or [("No keys to check.",)]
-        )
-    if report_findings(deck) or any(
-        verdict.state in ("invalid", "no credit") for _, verdict in results
-    ):
+        say("No keys to check.")
+    failed = any(verdict.state in ("invalid", "no credit") for verdict in verdicts)
+    if report_findings(deck) or failed:
         sys.exit(1)
 
 
@@ -243,7 +225,6 @@ def log_in(provider: str, client_id: str) -> None:
     import threading
 
     from ...providers.credentials import logins
-    from ...providers.credentials.oauth import Prompt
     from ...providers.switching.launch import run_to_its_end
 
     deck = open_deck()
@@ -251,10 +232,7 @@ def log_in(provider: str, client_id: str) -> None:
     if command := logins.hermes_login_command(deck, target):
         sys.exit(run_to_its_end(command, {}))
 
-    def show(prompt: Prompt) -> None:
-        say(f"Open {prompt.link}" + (f" and enter the code {prompt.code}" if prompt.code else ""))
-
-    say(logins.sign_in(deck, target, show, threading.Event(), client_id))
+    say(logins.sign_in(deck, target, lambda prompt: say(str(prompt)), threading.Event(), client_id))
 
 
 @keys_command.command("secure")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import TYPE_CHECKING
 
 import click
@@ -13,8 +14,8 @@ from .common import (
     complain,
     json_option,
     open_deck,
+    print_columns,
     print_json,
-    print_table,
     report_findings,
 )
 
@@ -24,9 +25,19 @@ if TYPE_CHECKING:
     from ...providers.shapes import Json
 
 
+_COLUMNS: dict[str, Callable[[Model], str]] = {
+    "Provider": lambda model: model.provider,
+    "Model": lambda model: model.id,
+    ">Context": lambda model: count(model.context),
+    ">In $": lambda model: price(model.input_price),
+    ">Out $": lambda model: price(model.output_price),
+    "": lambda model: model.hidden or " ".join(model.abilities),
+}
+
+
 def refreshed(deck: Deck) -> Deck:
     """With a fresh catalogue, if one can be had."""
-    from ...providers.routing.compare import refresh_catalog
+    from ...providers.routing.news import refresh_catalog
 
     try:
         for line in refresh_catalog(deck):
@@ -57,9 +68,7 @@ def model_json(model: Model) -> Json:
 @click.command("models", cls=Command)
 @click.argument("query", nargs=-1)
 @click.option("--all", "everything", is_flag=True, help="Include models that do not suit an agent.")
-@click.option(
-    "--refresh", is_flag=True, help="Fetch the catalogue and your providers' lists first."
-)
+@click.option("--refresh", is_flag=True, help="Fetch the catalogue and your providers' lists.")
 @json_option
 def models_command(query: tuple[str, ...], everything: bool, refresh: bool, as_json: bool) -> None:
     """Search the catalogue.
@@ -82,25 +91,15 @@ def models_command(query: tuple[str, ...], everything: bool, refresh: bool, as_j
         probe_configured(deck, again=True)
         deck = refreshed(deck)
     rows = deck.shelf.search(parsed, hidden=everything)
-    for name in () if rows else parsed.providers:
-        deck.directory.require(name)
+    if not rows:
+        for name in parsed.providers:
+            deck.directory.require(name)  # a misspelt one is the likely cause
     report_findings(deck)
     if deck.catalog.problem:
         complain(f"Warning: {deck.catalog.problem}; using {deck.catalog.description}.")
     if as_json:
         print_json([model_json(model) for model in rows])
     elif rows:
-        cells = (
-            (
-                m.provider,
-                m.id,
-                count(m.context),
-                price(m.input_price),
-                price(m.output_price),
-                m.hidden or " ".join(m.abilities),
-            )
-            for m in rows
-        )
-        print_table(cells, ("Provider", "Model", "Context", "In $", "Out $", ""), right=(2, 3, 4))
+        print_columns(rows, _COLUMNS)
     else:
         complain("No model matches." + ("" if everything else " --all includes the hidden ones."))

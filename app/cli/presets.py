@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import click
+from msgspec.structs import asdict
 
 from ...providers.routing import presets
 from .common import (
@@ -33,14 +34,11 @@ def list_presets(as_json: bool) -> None:
     """List the saved presets."""
     saved = presets.saved(open_deck())
     if as_json:
-        print_json(
-            [
-                {"name": name, "main": p.main, "fallbacks": p.fallbacks, "tasks": p.tasks}
-                for name, p in saved.items()
-            ]
-        )
+        print_json([{"name": name, **asdict(preset)} for name, preset in saved.items()])
+    elif saved:
+        print_table((name, preset.summary) for name, preset in saved.items())
     else:
-        print_table([(name, preset.summary) for name, preset in saved.items()] or [("None yet.",)])
+        say("None yet. `modeldeck preset save NAME` keeps the present routing.")
 
 
 @preset_command.command("save")
@@ -49,7 +47,8 @@ def list_presets(as_json: bool) -> None:
 def save_preset(name: str, yes: bool) -> None:
     """Save the home's present routing."""
     deck = open_deck()
-    presets.save(deck, name, preset := presets.capture(deck), overwrite=yes)
+    preset = presets.capture(deck)
+    presets.save(deck, name, preset, overwrite=yes)
     say(f"Saved {name}: {preset.summary}")
 
 
@@ -83,5 +82,7 @@ def export_preset(name: str) -> None:
 @click.option("--yes", "-y", is_flag=True, help="Replace a preset of that name.")
 def import_preset(file: Path, name: str | None, yes: bool) -> None:
     """Save a preset from an exported file."""
-    presets.save(open_deck(), name or file.stem, preset := presets.read_file(file), overwrite=yes)
-    say(f"Saved {name or file.stem}: {preset.summary}")
+    name = name or file.stem
+    preset = presets.read_file(file)
+    presets.save(open_deck(), name, preset, overwrite=yes)
+    say(f"Saved {name}: {preset.summary}")

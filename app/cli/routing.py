@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import partial
 
 import click
 
@@ -10,9 +11,9 @@ from ...providers.deck import Deck
 from ...providers.errors import DeckError
 from ...providers.route import Choice
 from ...providers.routing import edits, rehearsal, slots
-from ...providers.routing.compare import key_health
 from ...providers.routing.slots import Slot
-from ...providers.switching import naming, report
+from ...providers.shapes import Json
+from ...providers.switching import naming
 from ...providers.switching.change import Change
 from ...providers.switching.plan import Context
 from ...providers.switching.probe import probe
@@ -23,13 +24,26 @@ from .common import (
     json_option,
     open_deck,
     preview_and_commit,
+    print_columns,
     print_json,
-    print_table,
     provider_option,
     report_findings,
     say,
     yes_option,
 )
+
+_COLUMNS: dict[str, Callable[[Slot], str]] = {
+    "Role": lambda slot: slot.role,
+    "Route": lambda slot: slot.route.name,
+    ">Context": lambda slot: slot.route.window.size(),
+    ">In / out $": lambda slot: slot.route.facts.prices(),
+    "Keys": lambda slot: slot.route.key_health,
+    "": lambda slot: slot.auto and f"auto: {slot.auto}",
+}
+
+
+def _slot_json(slot: Slot) -> Json:
+    return {"kind": slot.kind, "name": slot.name, "auto": slot.auto or None, **slot.route.to_json()}
 
 
 def _print_slots(deck: Deck, found: list[Slot], as_json: bool) -> None:
@@ -37,28 +51,11 @@ def _print_slots(deck: Deck, found: list[Slot], as_json: bool) -> None:
         raise deck.config.error
     report_findings(deck)
     if as_json:
-        return print_json(
-            [
-                {"kind": s.kind, "name": s.name, "auto": s.auto or None, **s.route.to_json()}
-                for s in found
-            ]
-        )
-    rows = [
-        (
-            s.role,
-            s.route.name,
-            report.window_size(s.route.window),
-            report.prices(s.route),
-            key_health(s.route),
-            s.auto and f"auto: {s.auto}",
-        )
-        for s in found
-    ]
-    return (
-        print_table(rows, ("Role", "Route", "Context", "In / out $", "Keys", ""), right=(2, 3))
-        if rows
-        else say("None yet.")
-    )
+        print_json([_slot_json(slot) for slot in found])
+    elif found:
+        print_columns(found, _COLUMNS)
+    else:
+        say("None yet.")
 
 
 def _with_model(
@@ -105,9 +102,11 @@ def add_fallback(model: str, provider: str, dry_run: bool, yes: bool) -> None:
 @yes_option
 def remove_fallback(position: int, dry_run: bool, yes: bool) -> None:
     """Remove the fallback at a position."""
-    preview_and_commit(
-        lambda deck: edits.remove(deck, edits.fallback_at(deck, position)), yes, dry_run
-    )
+
+    def make(deck: Deck) -> Change:
+        return edits.remove(deck, edits.fallback_at(deck, position))
+
+    preview_and_commit(make, yes, dry_run)
 
 
 @fallback_command.command("move")
@@ -117,9 +116,11 @@ def remove_fallback(position: int, dry_run: bool, yes: bool) -> None:
 @yes_option
 def move_fallback(position: int, to: int, dry_run: bool, yes: bool) -> None:
     """Move a fallback to another position."""
-    preview_and_commit(
-        lambda deck: edits.move_fallback(deck, edits.fallback_at(deck, position), to), yes, dry_run
-    )
+
+    def make(deck: Deck) -> Change:
+        return edits.move_fallback(deck, edits.fallback_at(deck, position), to)
+
+    preview_and_commit(make, yes, dry_run)
 
 
 @fallback_command.command("rehearse")
@@ -130,16 +131,12 @@ def rehearse(as_json: bool) -> None:
     chat = Context.read(deck).chat
     stops = {failure: rehearsal.rehearse(deck, failure, chat) for failure in rehearsal.FAILURES}
     if as_json:
-        return print_json(
-            {failure: [stop._asdict() for stop in each] for failure, each in stops.items()}
-        )
+        print_json({failure: [stop._asdict() for stop in each] for failure, each in stops.items()})
+        return
     for failure, question in rehearsal.FAILURES.items():
-        lines = [
-            *map(str, stops[failure]),
-            *([] if any(stop.answers for stop in stops[failure]) else [rehearsal.NOTHING_LEFT]),
-        ]
-        say("\n  ".join([f"{question}:", *lines]))
-    return None
+        say("\n  ".join([f"{question}:", *map(str, stops[failure])]))
+        if not any(stop.answers for stop in stops[failure]):
+            say(f"  {rehearsal.NOTHING_LEFT}")
 
 
 @click.group("routing", cls=Group)
@@ -167,9 +164,7 @@ def list_routing(as_json: bool) -> None:
 @yes_option
 def set_task(name: str, model: str, provider: str, dry_run: bool, yes: bool) -> None:
     """Give a side task, or delegation, a model of its own."""
-    _with_model(
-        lambda deck, choice: edits.set_task(deck, name, choice), model, provider, yes, dry_run
-    )
+    _with_model(partial(edits.set_task, name=name), model, provider, yes, dry_run)
 
 
 @routing_command.command("alias")
@@ -180,9 +175,7 @@ def set_task(name: str, model: str, provider: str, dry_run: bool, yes: bool) -> 
 @yes_option
 def set_alias(name: str, model: str, provider: str, dry_run: bool, yes: bool) -> None:
     """Make NAME stand for a model."""
-    _with_model(
-        lambda deck, choice: edits.set_alias(deck, name, choice), model, provider, yes, dry_run
-    )
+    _with_model(partial(edits.set_alias, name=name), model, provider, yes, dry_run)
 
 
 @routing_command.command("moa")
@@ -196,13 +189,8 @@ def set_moa(
     preset: str, model: str, aggregator: bool, provider: str, dry_run: bool, yes: bool
 ) -> None:
     """Add a model to a mixture-of-agents preset."""
-    _with_model(
-        lambda deck, choice: edits.set_moa_member(deck, preset, choice, aggregator=aggregator),
-        model,
-        provider,
-        yes,
-        dry_run,
-    )
+    make = partial(edits.set_moa_member, preset=preset, aggregator=aggregator)
+    _with_model(make, model, provider, yes, dry_run)
 
 
 @routing_command.command("remove")
@@ -216,9 +204,8 @@ def remove_role(role: tuple[str, ...], dry_run: bool, yes: bool) -> None:
         typed = " ".join(role)
         found = [slot for slot in slots.all_slots(deck) if typed in (slot.role, slot.name)]
         if len(found) != 1:
-            raise DeckError(
-                f"Name one role as `modeldeck routing` lists it; {typed!r} matches {len(found)}."
-            )
+            matches = f"{typed!r} matches {len(found)}"
+            raise DeckError(f"Name one role as `modeldeck routing` lists it; {matches}.")
         return edits.remove(deck, found[0])
 
     preview_and_commit(make, yes, dry_run)

@@ -39,10 +39,23 @@ def _image_part(path: Path) -> Json:
     if not kind.startswith("image/"):
         raise DeckError(f"{path} is not named as an image, such as .png or .jpg.")
     data = base64.b64encode(files.read_bytes(path, net.REPLY_LIMIT // 2) or b"").decode()
-    return {
-        "type": "image_url",
-        "image_url": {"url": f"data:{kind};base64,{data}"},
-    }
+    return {"type": "image_url", "image_url": {"url": f"data:{kind};base64,{data}"}}
+
+
+def _prompt_text(words: tuple[str, ...], system: str) -> str:
+    if not words and not sys.stdin.isatty():
+        words = ("-",)
+    try:
+        parts = (sys.stdin.read(net.REPLY_LIMIT + 1) if word == "-" else word for word in words)
+        text = " ".join(parts)
+        size = len((system + text).encode())
+    except UnicodeError:
+        raise DeckError("The prompt is not UTF-8 text.") from None
+    if not text.strip():
+        raise click.UsageError("Give a prompt, as an argument or on standard input.")
+    if size > net.REPLY_LIMIT:
+        raise DeckError("The prompt is larger than the limit of 64 MB.")
+    return text
 
 
 @click.command("ask", cls=Command)
@@ -67,16 +80,8 @@ def ask_command(
     from ...providers.session.conversation import Conversation, Event
     from ...providers.session.runtime import Runtime
 
-    words = prompt or (() if sys.stdin.isatty() else ("-",))
-    try:
-        text = " ".join(sys.stdin.read(net.REPLY_LIMIT + 1) if w == "-" else w for w in words)
-        size = len((system + text).encode())
-    except UnicodeError:
-        raise DeckError("The prompt is not UTF-8 text.") from None
-    if not text.strip():
-        raise click.UsageError("Give a prompt, as an argument or on standard input.")
-    if size > net.REPLY_LIMIT:
-        raise DeckError("The prompt is larger than the limit of 64 MB.")
+    text = _prompt_text(prompt, system)
+    content = [{"type": "text", "text": text}, *map(_image_part, images)] if images else text
     printed = False
 
     def show(event: Event) -> None:
@@ -85,16 +90,13 @@ def ask_command(
             printed = True
             click.echo(printable(event.text), nl=False)
         elif event.kind in ("hop", "note") or (event.kind == "reply" and stats):
-            complain("\n" * printed + event.text)
+            complain(f"\n{event.text}" if printed else event.text)
 
     async def ask() -> None:
         async with Runtime(open_deck()) as runtime:
             conversation = Conversation(runtime, system=system)
             conversation.may_restart = False
-            await conversation.send(
-                [{"type": "text", "text": text}, *map(_image_part, images)] if images else text,
-                show,
-            )
+            await conversation.send(content, show)
 
     try:
         asyncio.run(ask())
@@ -133,9 +135,7 @@ def try_command(model: str, provider: str, yes: bool, as_json: bool) -> None:
 
 
 @click.command("run", cls=Command, context_settings={"allow_interspersed_args": False})
-@click.option(
-    "--live", is_flag=True, help="Go through a local endpoint, so a switch applies at once."
-)
+@click.option("--live", is_flag=True, help="Use a local endpoint, so a switch applies at once.")
 @click.argument("arguments", nargs=-1, type=click.UNPROCESSED)
 def run_command(live: bool, arguments: tuple[str, ...]) -> None:
     """Start Hermes on the session route. Its config is not touched.
@@ -164,7 +164,8 @@ def serve_command(port: int, print_token: bool) -> None:
     """
     deck = open_deck()
     if print_token:
-        return click.echo(bearer_token(deck))
+        click.echo(bearer_token(deck))
+        return
     from ..serve import Server
 
     async def serve() -> None:
@@ -172,12 +173,8 @@ def serve_command(port: int, print_token: bool) -> None:
         with suppress(NotImplementedError):  # Windows has only Ctrl+C
             asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stop.set)
         async with Server(deck, port) as server:
-            say(
-                f"Serving on {server.base_url}. "
-                "`modeldeck serve --print-token` prints the key to use."
-            )
+            say(f"Serving on {server.base_url}. `modeldeck serve --print-token` prints its key.")
             await stop.wait()
 
     with suppress(KeyboardInterrupt):
         asyncio.run(serve())
-    return None

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import sys
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
 
 import click
 
@@ -18,13 +20,21 @@ from .common import (
     say,
 )
 
+if TYPE_CHECKING:
+    from ...providers.route import Route
+    from ...providers.shapes import Json
+    from ...providers.switching.mcp_tools import Server
+
+
+SERVER_HEADINGS = ("MCP server", ">Tools", ">Size", "")
+
 
 @click.command("status", cls=Command)
 @click.option("--refresh", is_flag=True, help="Ask the endpoints for their windows first.")
 @json_option
 def status_command(refresh: bool, as_json: bool) -> None:
     """Show the global and session routes."""
-    from ...providers.credentials.credential import readiness
+
     from ...providers.switching.resolve import global_route, resolve, session_route
 
     deck = open_deck()
@@ -47,23 +57,20 @@ def status_command(refresh: bool, as_json: bool) -> None:
     else:
         rows = [("Home", str(deck.home.path)), ("Rules", deck.hermes.basis)]
         for scope, route in routes.items():
-            if route:
-                keys = readiness(route.keys, route.model) if route.needs_key else "no key needed"
-                rows += [
-                    (scope.capitalize(), route.name),
-                    ("", f"{urls.display(route.base_url)}, {route.api_mode}, {keys}"),
-                ][: 2 if route.base_url else 1]
-                rows += [
-                    (
-                        "",
-                        route.problem or f"context {route.window.tokens:,} ({route.window.source})",
-                    )
-                ]
-            elif scope != "once":
-                rows.append((scope.capitalize(), "none"))
+            if route or scope != "once":
+                rows += _route_rows(scope.capitalize(), route)
         print_table(rows)
     if report_findings(deck):
         sys.exit(1)
+
+
+def _route_rows(label: str, route: Route | None) -> Iterator[tuple[str, str]]:
+    yield label, route.name if route else "none"
+    if route and route.base_url:
+        keys = route.key_health if route.needs_key or route.ambient else "no key needed"
+        yield "", f"{urls.display(route.base_url)}, {route.api_mode}, {keys}"
+    if route:
+        yield "", route.problem or f"context {route.window.tokens:,} ({route.window.source})"
 
 
 @click.command("tools", cls=Command)
@@ -72,7 +79,7 @@ def status_command(refresh: bool, as_json: bool) -> None:
 def tools_command(measure: bool, as_json: bool) -> None:
     """Show the size of each MCP server's tools, and whether they fold."""
     from ...providers.switching import folding, report
-    from ...providers.switching.mcp_tools import Inventory, tokens_in
+    from ...providers.switching.mcp_tools import known_servers
     from ...providers.switching.plan import folding_json
     from ...providers.switching.resolve import global_route, session_route
 
@@ -84,33 +91,28 @@ def tools_command(measure: bool, as_json: bool) -> None:
 
         from ...providers.switching import mcp_client
 
-        failures = asyncio.run(
-            mcp_client.measure(deck, lambda name, cause: complain(f"{name}: {cause or 'measured'}"))
-        )
-    servers, main = Inventory(deck).servers, global_route(deck)
+        failures = asyncio.run(mcp_client.measure(deck, complain))
+    servers, main = known_servers(deck), global_route(deck)
     route = main or session_route(deck)
-    result = route and folding.forecast(
-        deck, route, servers, as_hermes=bool(main) and deck.hermes.present
-    )
+    as_hermes = main is not None and deck.hermes.present
+    result = route and folding.forecast(deck, route, servers, as_hermes=as_hermes)
     if as_json:
-        sizes = [
-            {
-                "name": server.name,
-                "tools": len(server.tools) if server.source else None,
-                "tokens": tokens_in(sum(tool.characters for tool in server.tools))
-                if server.source
-                else None,
-                "source": server.source or None,
-                "error": failures.get(server.name),
-            }
-            for server in servers
-        ]
+        sizes = [_server_json(server) | {"error": failures.get(server.name)} for server in servers]
         print_json({"servers": sizes, "folding": result and folding_json(result)})
     elif not servers:
         say("config.yaml has no MCP servers.")
     else:
-        print_table(report.tools_by_server(servers, result), right=(1, 2))
+        print_table(report.tools_by_server(servers, result), SERVER_HEADINGS)
         if result:
             say(f"\n{result.summary.capitalize()}. {report.folding_rule(result)}")
     if failures:
         sys.exit(1)
+
+
+def _server_json(server: Server) -> Json:
+    return {
+        "name": server.name,
+        "tools": len(server.tools) if server.source else None,
+        "tokens": server.tokens if server.source else None,
+        "source": server.source or None,
+    }

@@ -10,13 +10,14 @@ from msgspec.structs import replace
 from ...providers.deck import Deck
 from ...providers.errors import DeckError
 from ...providers.home import journal
+from ...providers.shapes import Json
 from ...providers.switching import naming, report
 from ...providers.switching.change import Change, commit
 from ...providers.switching.plan import Plan, apply, plan_session_end, plan_switch
 from ...providers.switching.probe import probe
 from ...providers.switching.resolve import resolve
 from ...providers.switching.scope import choose_scope
-from ...providers.text import parse_count
+from ...providers.text import count, parse_count
 from .common import (
     Command,
     Group,
@@ -34,6 +35,7 @@ from .common import (
     until_fresh,
     yes_option,
 )
+from .status import SERVER_HEADINGS
 
 
 def _window(_: click.Context, __: click.Parameter, typed: str | None) -> int | None:
@@ -81,11 +83,8 @@ def switch_command(
     Example: modeldeck switch glm-5 --provider zai --global
     """
     deck = open_deck()
-    flags = frozenset(
-        name
-        for name, given in (("session", session), ("global", globally), ("once", once))
-        if given
-    )
+    given = {"session": session, "global": globally, "once": once}
+    flags = frozenset(name for name in given if given[name])
     try:
         scope = choose_scope(deck, flags, provider_named=bool(provider))
     except DeckError as error:
@@ -125,21 +124,17 @@ def switch_command(
 
 
 def _print_plan(plan: Plan, why: bool) -> None:
-    rows = report.comparison(plan)
+    rows = list(report.comparison(plan))
     if chat := plan.context.chat:
-        rows.append(
-            report.Row("Latest chat", "", f"{'~' * chat.estimated}{chat.tokens:,}", chat.source)
-        )
+        rows.append(report.Row("Latest chat", "", chat.size(count), chat.source))
     print_table(rows, (f"Scope: {plan.scope}", "Now", "After", ""))
     say(f"Forecast: {plan.basis}.\n")
     if why:
-        print_table(
-            report.why_window(plan.after.route.window),
-            ("Window source", "", "Answer", ""),
-            right=(2,),
-        )
-        say(f"\n{report.folding_rule(plan.after.folding)}")
-        print_table(report.tools_by_server(plan.context.servers, plan.after.folding), right=(1, 2))
+        window, folding = plan.after.route.window, plan.after.folding
+        print_table(report.why_window(window), ("Window source", "", ">Answer", ""))
+        say(f"\n{report.folding_rule(folding)}")
+        if folding.servers or folding.deferred_core:
+            print_table(report.tools_by_server(folding.servers, folding), SERVER_HEADINGS)
         say()
     print_change(plan.change)
 
@@ -154,9 +149,9 @@ def undo_command(forget: bool, dry_run: bool, yes: bool) -> None:
 
     def make(deck: Deck) -> Change:
         change = plan_undo(deck)
-        return (
-            Change(f"dropped the step “{change.title}”", undoes=change.undoes) if forget else change
-        )
+        if forget:
+            return Change(f"dropped the step “{change.title}”", undoes=change.undoes)
+        return change
 
     preview_and_commit(make, yes, dry_run)
 
@@ -165,20 +160,24 @@ def undo_command(forget: bool, dry_run: bool, yes: bool) -> None:
 @json_option
 def history_command(as_json: bool) -> None:
     """List the changes that can be undone, newest first."""
-    entries = [entry for _, entry in journal.entries(open_deck().state)]
+    from ...providers.switching.undo import undoable
+
+    entries = [entry for _, entry in undoable(open_deck())]
     if as_json:
-        print_json(
-            [
-                {"at": e.at, "title": e.title, "diff": Change("", e.before, e.after).diff}
-                for e in entries
-            ]
-        )
+        print_json([_entry_json(entry) for entry in entries])
     elif entries:
-        print_table(
-            (time.strftime("%Y-%m-%d %H:%M", time.localtime(e.at)), e.title) for e in entries
-        )
+        print_table((_minute(entry.at), entry.title) for entry in entries)
     else:
         say("Nothing to undo. Changes to keys are not kept here.")
+
+
+def _minute(moment: float) -> str:
+    return time.strftime("%Y-%m-%d %H:%M", time.localtime(moment))
+
+
+def _entry_json(entry: journal.Entry) -> Json:
+    diff = Change(entry.title, entry.before, entry.after).diff
+    return {"at": entry.at, "title": entry.title, "diff": diff}
 
 
 @click.group("session", cls=Group)

@@ -11,10 +11,12 @@ from msgspec import Struct, field
 
 from .. import net, urls
 from ..errors import NetworkError
+from ..hermes_rules import MINIMUM_WINDOW
 from ..profile import ApiMode, ProviderProfile
 from ..shapes import Json, as_count, as_dict, as_dicts, as_list, as_text, dig, is_list
 
 _MOST_PAGES = 20
+_SERVERS = {"llamacpp": "llama.cpp", "vllm": "vLLM"}  # by the `owned_by` that each writes
 _HERMES_WINDOW_FIELDS = frozenset(
     """context_length context_window context_size max_context_length
     max_position_embeddings max_model_len max_input_tokens max_sequence_length
@@ -32,6 +34,10 @@ class LiveModel(Struct, omit_defaults=True):
     trained: int | None = None
     input_cap: int | None = None
     assumed: int | None = None  # what Hermes reads from the same replies
+
+    @property
+    def too_small(self) -> bool:
+        return self.context is not None and self.context < MINIMUM_WINDOW
 
 
 class Listing(Struct, omit_defaults=True):
@@ -92,9 +98,7 @@ def ask_models(endpoint: Endpoint) -> Listing:
             if reply.status != 200:
                 return Listing(error=f"the model list answered {reply.status}", status=reply.status)
             page = reply.json()
-            found = next(
-                (x for x in (dig(page, "data"), dig(page, "models"), page) if is_list(x)), None
-            )
+            found = next(filter(is_list, (dig(page, "data"), dig(page, "models"), page)), None)
             if found is None and dig(page, "object") != "list":
                 return Listing(error="the model list is not in a known shape")
             rows += as_dicts(found)
@@ -123,8 +127,8 @@ def _listing(rows: list[Json]) -> Listing:
         model, parent = (listing.models.get(as_text(row.get(key))) for key in ("id", "parent"))
         if model and parent and not model.context:
             model.context = parent.context
-    owners = {as_text(row.get("owned_by")) for row in rows}
-    listing.server = "llama.cpp" if "llamacpp" in owners else "vLLM" if "vllm" in owners else ""
+    owners = (as_text(row.get("owned_by")) for row in rows)
+    listing.server = next(filter(None, map(_SERVERS.get, owners)), "")
     return listing
 
 

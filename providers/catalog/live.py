@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import time
+from functools import partial
 
 from msgspec.structs import replace
 
 from .. import background, files, urls
-from ..hermes_rules import MINIMUM_WINDOW
 from ..profile import ProviderProfile
+from ..shapes import Json
 from ..state import Folder, short_hash
 from . import local_servers
 from .endpoint import Endpoint, Listing, LiveModel, ask_models
@@ -81,10 +82,9 @@ def _ask(endpoint: Endpoint) -> Listing:
     profile = endpoint.profile
     if type(profile).fetch_models is ProviderProfile.fetch_models:
         return ask_models(endpoint)
+    options: Json = {"base_url": endpoint.base_url, "timeout": endpoint.timeout}
     asking = background.start(
-        lambda: profile.fetch_models(
-            api_key=endpoint.key or None, base_url=endpoint.base_url, timeout=endpoint.timeout
-        )
+        partial(profile.fetch_models, api_key=endpoint.key or None, **options)
     )
     try:
         ids = asking.result(endpoint.timeout + 1)
@@ -99,7 +99,7 @@ def _lasting(listing: Listing, profile: ProviderProfile) -> Listing:
     """Without the windows that are likely to be different tomorrow."""
     volatile = profile.volatile_windows or listing.server == "LM Studio"
     models = {
-        name: LiveModel() if volatile or (live.context or MINIMUM_WINDOW) < MINIMUM_WINDOW else live
+        name: LiveModel() if volatile or live.too_small else live
         for name, live in listing.models.items()
     }
     return replace(listing, models=models, at=0 if volatile else listing.at)

@@ -59,9 +59,8 @@ def _ollama(endpoint: Endpoint, listing: Listing, model: str) -> bool:
         live.context = as_count(row.get("context_length"))
     for name in [model] if model else list(listing.models)[:32]:
         if shown := endpoint.ask("/api/show", {"model": name}):
-            _read_show(
-                shown, served_as(listing, name) or listing.models.setdefault(name, LiveModel())
-            )
+            live = served_as(listing, name) or listing.models.setdefault(name, LiveModel())
+            _read_show(shown, live)
     return True
 
 
@@ -76,10 +75,10 @@ def _read_show(shown: Json, live: LiveModel) -> None:
 
 
 def _lm_studio(endpoint: Endpoint, listing: Listing) -> None:
-    rows = [row for row in as_dicts(endpoint.ask("/api/v1/models").get("models")) if "key" in row]
-    rows = rows or [
-        row for row in as_dicts(endpoint.ask("/api/v0/models").get("data")) if "state" in row
-    ]
+    def listed(path: str, field: str, telltale: str) -> list[Json]:
+        return [row for row in as_dicts(endpoint.ask(path).get(field)) if telltale in row]
+
+    rows = listed("/api/v1/models", "models", "key") or listed("/api/v0/models", "data", "state")
     for row in rows:
         listing.server, listing.error = "LM Studio", ""
         loaded = dig(row, "loaded_instances", 0, "config", "context_length")

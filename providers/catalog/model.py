@@ -1,8 +1,11 @@
 """A model as modeldeck knows it. None always means unknown, never zero or free."""
 
 import re
+from collections.abc import Sequence
 
 from msgspec import Struct
+
+from ..text import price
 
 _NOISE = re.compile(
     r"(?P<embedding>embedding)|(?P<speech>live-|-tts\b)|(?P<image>-image\b)"
@@ -27,6 +30,9 @@ class Rates(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
     cache_read: float | None = None
     cache_write: float | None = None
     above: int = 0
+
+    def pair(self, sign: str = "") -> str:
+        return f"{sign}{price(self.input)} / {sign}{price(self.output)}"
 
 
 class Model(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
@@ -65,8 +71,19 @@ class Model(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
         return self.rates[0].output if self.rates else None
 
     @property
+    def cached_price(self) -> float | None:
+        return self.rates[0].cache_read if self.rates else None
+
+    @property
     def suspect(self) -> bool:
         return bool(self.context and self.output and self.output > self.context)
+
+    @property
+    def caches_prompts(self) -> bool:
+        return any(rates.cache_read for rates in self.rates)
+
+    def prices(self, sign: str = "") -> str:
+        return self.rates[0].pair(sign) if self.rates else "unknown"
 
     @property
     def calls_tools(self) -> bool | None:
@@ -78,6 +95,10 @@ class Model(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
         flags = {"tools": self.calls_tools, "vision": self.vision, "reasoning": self.reasoning}
         return [name for name, has in flags.items() if has]
 
+    def described(self, separator: str = " ") -> str:
+        """Its abilities in words."""
+        return "unknown" if self.tools is None else separator.join(self.abilities) or "text only"
+
     def cost(
         self, prompt: int, fresh: int, output: int, read: int = 0, written: int = 0
     ) -> float | None:
@@ -87,11 +108,18 @@ class Model(Struct, frozen=True, array_like=True, omit_defaults=True, gc=False):
         rates = next((tier for tier in reversed(self.rates) if prompt > tier.above), self.rates[0])
         read_rate = rates.input if rates.cache_read is None else rates.cache_read
         write_rate = rates.cache_write or rates.input
-        return (
-            fresh * rates.input + output * rates.output + read * read_rate + written * write_rate
-        ) / 1e6
+        prompt_cost = fresh * rates.input + read * read_rate + written * write_rate
+        return (prompt_cost + output * rates.output) / 1e6
 
 
 def noise_reason(model_id: str) -> str:
     match = _NOISE.search(model_id)
     return _NOISE_REASONS[match.lastgroup or ""] if match else ""
+
+
+def by_id(models: Sequence[Model], wanted: str, suffixes: Sequence[str] = ()) -> Model | None:
+    """By exact id, then in any case or with one of the suffixes."""
+    spellings = [wanted.lower() + suffix for suffix in ("", *suffixes)]
+    exact = (model for model in models if model.id == wanted)
+    loose = (model for model in models if model.id.lower() in spellings)
+    return next(exact, None) or next(loose, None)

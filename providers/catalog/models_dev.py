@@ -6,7 +6,7 @@ import msgspec
 from msgspec import Raw, Struct
 
 from ..errors import DeckError
-from ..shapes import Json, as_count, as_dict, as_dicts, as_list, as_number, as_text, dig
+from ..shapes import Json, as_count, as_dict, as_dicts, as_list, as_number, as_text, dig, from_json
 from .model import Model, Rates, noise_reason
 
 INDEX_FORMAT = 1
@@ -42,10 +42,7 @@ def compile_index(document: bytes, fetched_at: float) -> Index:
 
 
 def _seller(seller_id: str, raw: Raw) -> Seller | None:
-    try:
-        provider = as_dict(msgspec.json.decode(raw))
-    except (ValueError, RecursionError):
-        return None
+    provider = as_dict(from_json(raw))
     rows = as_dict(provider.get("models")).items()
     models = [_model(seller_id, model_id, row) for model_id, row in rows if as_dict(row)]
     models.sort(key=lambda model: model.released, reverse=True)
@@ -63,9 +60,11 @@ def _seller(seller_id: str, raw: Raw) -> Seller | None:
 
 
 def _model(seller_id: str, model_id: str, row: Json) -> Model:
-    limit, override = as_dict(row.get("limit")), as_dict(row.get("provider"))
+    limit = as_dict(row.get("limit"))
+    override = as_dict(row.get("provider"))
     inputs = as_list(dig(row, "modalities", "input"))
-    context, input_cap = as_count(limit.get("context")), as_count(limit.get("input"))
+    context = as_count(limit.get("context"))
+    input_cap = as_count(limit.get("input"))
     options = as_dicts(row.get("reasoning_options"))
     return Model(
         provider=seller_id,

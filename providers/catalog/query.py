@@ -92,9 +92,8 @@ def _amount(name: str, typed: str) -> float:
     is_price = name in ("in", "out")
     amount = as_number(typed.removeprefix("$")) if is_price else parse_count(typed)
     if amount is None and typed != "0":
-        raise QueryError(
-            f"{name} needs a number, as in {f'{name}<2.5' if is_price else 'ctx>=200k'}"
-        )
+        example = f"{name}<2.5" if is_price else "ctx>=200k"
+        raise QueryError(f"{name} needs a number, as in {example}")
     return amount or 0
 
 
@@ -127,13 +126,10 @@ class ModelIndex:
             copies.setdefault(model.canonical or model.id, []).append(model)
         return copies
 
-    def copies_of(self, model: Model) -> list[Model]:
+    def copies_of(self, model: Model) -> Sequence[Model]:
         """The same model at every provider, cheapest first. An unknown price goes last."""
-        return list(
-            ModelIndex(self._by_canonical.get(model.canonical or model.id, [model])).search(
-                Query(sort="price"), ()
-            )
-        )
+        copies = self._by_canonical.get(model.canonical or model.id, [model])
+        return ModelIndex(copies)._in_order("price").rows
 
     def warm(self) -> None:
         """Do ahead of time what the first keystroke would."""
@@ -148,7 +144,8 @@ class ModelIndex:
         for flag in query.flags:
             rows = _FLAGS[flag](rows)
         for field, comparison, amount in query.bounds:
-            values, holds = map(operator.attrgetter(field), rows), _COMPARISONS[comparison]
+            values = map(operator.attrgetter(field), rows)
+            holds = _COMPARISONS[comparison]
             rows = [
                 m for m, v in zip(rows, values, strict=True) if v is not None and holds(v, amount)
             ]

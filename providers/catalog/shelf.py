@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from msgspec.structs import replace
 
 from .endpoint import Listing, LiveModel
-from .model import Model, noise_reason
+from .model import Model, by_id, noise_reason
 
 if TYPE_CHECKING:
     from ..deck import Deck
@@ -37,10 +37,7 @@ class Shelf:
         return self._models[provider.name]
 
     def find(self, provider: Provider, model_id: str) -> Model | None:
-        models, folded = self.models(provider), model_id.lower()
-        return next((m for m in models if m.id == model_id), None) or next(
-            (m for m in models if m.id.lower() == folded), None
-        )
+        return by_id(self.models(provider), model_id)
 
     @cached_property
     def providers(self) -> list[Provider]:
@@ -56,18 +53,18 @@ class Shelf:
         return listed
 
     def index(self, *, hidden: bool) -> ModelIndex:
-        """The user's own providers first; within each group, the newest models."""
+        """The user's own providers, then vendors, then resellers; in each, the newest models."""
         from .query import ModelIndex
 
         if hidden not in self._indexes:
-            groups: tuple[list[Model], list[Model], list[Model]] = ([], [], [])
+            own, vendors, resellers = groups = list[Model](), list[Model](), list[Model]()
             for provider in self.providers:
-                rank = 0 if provider.name in self._deck.pools.configured else 1
-                rank += rank and (provider.origin == "catalogue" or provider.profile.aggregator)
-                groups[rank].extend(m for m in self.models(provider) if hidden or not m.hidden)
+                others = resellers if provider.resells else vendors
+                group = own if provider.name in self._deck.pools.configured else others
+                group += [model for model in self.models(provider) if hidden or not model.hidden]
+            rows: list[Model] = []
             for group in groups:
-                group.sort(key=attrgetter("released"), reverse=True)
-            rows = [*groups[0], *groups[1], *groups[2]]
+                rows += sorted(group, key=attrgetter("released"), reverse=True)
             if hidden not in self._latest or self._latest[hidden].rows != rows:
                 self._latest[hidden] = ModelIndex(rows)
             self._indexes[hidden] = self._latest[hidden]
@@ -83,7 +80,8 @@ class Shelf:
         known = self._deck.catalog.models(provider.catalog_id)
         if provider.origin == "catalogue":
             return known
-        listing, profile = self.listing(provider), provider.profile
+        listing = self.listing(provider)
+        profile = provider.profile
         live = listing.models if listing else {}
         models = {m.id: _as_served(m, provider, live.get(m.id)) for m in known}
         declared = provider.entry.models if provider.entry else {}

@@ -13,7 +13,7 @@ from .. import files, net, trace, urls
 from ..errors import DeckError
 from ..state import Folder, short_hash
 from ..text import age
-from .model import Model
+from .model import Model, by_id
 from .models_dev import INDEX_FORMAT, Index, Seller, compile_index
 
 MODELS_DEV = "https://models.dev/api.json"
@@ -46,12 +46,7 @@ class Catalog:
         return self._models[seller_id]
 
     def find(self, seller_id: str, model_id: str) -> Model | None:
-        """By exact id, then in any case, then under Ollama's cloud suffixes."""
-        models, folded = self.models(seller_id), model_id.lower()
-        spellings = (folded, f"{folded}:cloud", f"{folded}-cloud")
-        return next((model for model in models if model.id == model_id), None) or next(
-            (model for model in models if model.id.lower() in spellings), None
-        )
+        return by_id(self.models(seller_id), model_id, (":cloud", "-cloud"))  # as Ollama lists them
 
 
 class _Attempt(msgspec.Struct):
@@ -87,7 +82,7 @@ class CatalogStore:
     def refresh(self) -> Catalog:
         """Fetch a newer copy. On any failure this raises, and the copy in use stays."""
         if not self._remote:
-            self._current = self._from_file(Path(self._location), "catalogue file")
+            self._current = self._local_file()
             return self._current
         attempt, held = self._attempt(), self._downloaded()
         try:
@@ -96,10 +91,8 @@ class CatalogStore:
             if reply.status == 304 and held:
                 index = Index(held.sellers, time.time())
             elif reply.status == 200:
-                index, attempt.etag = (
-                    compile_index(reply.body, time.time()),
-                    reply.headers.get("etag", ""),
-                )
+                index = compile_index(reply.body, time.time())
+                attempt.etag = reply.headers.get("etag", "")
                 self._require_whole(index, held)
             else:
                 raise DeckError(f"{urls.host(self._location)} answered {reply.status}")
@@ -127,7 +120,7 @@ class CatalogStore:
         problem, held = "", self._downloaded()
         try:
             if not self._remote:
-                return self._from_file(Path(self._location).expanduser(), "catalogue file")
+                return self._local_file()
             theirs = self._location == MODELS_DEV and files.stamp(self._hermes_copy)
             if theirs and (not held or theirs[0] / 1e9 > held.fetched_at):
                 return self._from_file(self._hermes_copy, "Hermes's models.dev copy")
@@ -138,12 +131,13 @@ class CatalogStore:
         index = msgspec.msgpack.decode(SNAPSHOT.read_bytes(), type=Index)
         return Catalog(index, "models.dev snapshot", problem)
 
+    def _local_file(self) -> Catalog:
+        return self._from_file(Path(self._location).expanduser(), "catalogue file")
+
     def _from_file(self, path: Path, source: str) -> Catalog:
         """Compiling takes far longer than loading, so the index is kept until the file changes."""
-        name, stamp = (
-            f"compiled-{short_hash(path.absolute())}",
-            [INDEX_FORMAT, *(files.stamp(path) or ())],
-        )
+        name = f"compiled-{short_hash(path.absolute())}"
+        stamp = [INDEX_FORMAT, *(files.stamp(path) or ())]
         kept = self._cache.peek(name, tuple[list[int], Index])
         if kept and kept[0] == stamp:
             return Catalog(kept[1], source)

@@ -49,9 +49,8 @@ def shim_path(deck: Deck) -> Path:
 
 def _shim_source(deck: Deck) -> str:
     template = Path(__file__).with_name("bridge_shim.py").read_text(encoding="utf-8")
-    return template.replace(
-        "READER: list[str] = []", f"READER: list[str] = {_reader(deck, 'json')!r}"
-    )
+    setting = "READER: list[str] = "
+    return template.replace(f"{setting}[]", f"{setting}{_reader(deck, 'json')!r}")
 
 
 def _command_is_ours(deck: Deck) -> bool:
@@ -65,41 +64,40 @@ def _wants_command(deck: Deck) -> bool:
 
 def _wants_shim(deck: Deck) -> bool:
     """`secrets.command` alone rotates only built-in providers' keys, and only from 0.22."""
-    entries = any(
-        not deck.registry.get(kept.pool) for kept in keyring_index.listed(deck) if kept.pool
-    )
-    return entries or not (_wants_command(deck) and deck.hermes.rules.numbered_variables)
+    pools = {kept.pool for kept in keyring_index.listed(deck) if kept.pool}
+    rotates = _wants_command(deck) and deck.hermes.rules.numbered_variables
+    return not rotates or not all(map(deck.registry.get, pools))
 
 
 def installed(deck: Deck) -> list[str]:
-    parts = [f"secrets.command in {deck.home.config}"] * _command_is_ours(deck)
-    return parts + [f"the plugin {shim_path(deck).parent}"] * shim_path(deck).exists()
+    parts = {
+        f"secrets.command in {deck.home.config}": _command_is_ours(deck),
+        f"the plugin {shim_path(deck).parent}": shim_path(deck).exists(),
+    }
+    return [part for part, there in parts.items() if there]
 
 
 def describe(deck: Deck) -> str:
-    parts, keys = installed(deck), plural(len(keyring_index.listed(deck)), "key")
-    return f"The keyring holds {keys}. " + (
-        f"The bridge is {' and '.join(parts)}." if parts else "No bridge is installed."
-    )
+    parts = " and ".join(installed(deck))
+    bridge = f"The bridge is {parts}." if parts else "No bridge is installed."
+    return f"The keyring holds {plural(len(keyring_index.listed(deck)), 'key')}. {bridge}"
 
 
 def check(deck: Deck) -> str:
     keys = keyring_index.listed(deck)
     if not keys:
         return "The keyring holds no keys."
-    return (
-        f"Hermes gets {plural(len(keys), 'key')} from the keyring."
-        if verify(deck, keys)
-        else "No Hermes is installed to ask."
-    )
+    if not verify(deck, keys):
+        return "No Hermes is installed to ask."
+    return f"Hermes gets {plural(len(keys), 'key')} from the keyring."
 
 
 def is_current(deck: Deck) -> bool:
+    command = deck.config.get(*_COMMAND, "command")
+    if _wants_command(deck) and command != shlex.join(_reader(deck, "env")):
+        return False
     shim = files.read_text(shim_path(deck), files.MEGABYTE)
-    command = deck.config.get(*_COMMAND, "command") == shlex.join(_reader(deck, "env"))
-    return (command or not _wants_command(deck)) and (
-        shim == _shim_source(deck) or not _wants_shim(deck)
-    )
+    return shim == _shim_source(deck) or not _wants_shim(deck)
 
 
 def install(deck: Deck) -> None:
@@ -110,28 +108,45 @@ def install(deck: Deck) -> None:
 
 
 def _command_edits(deck: Deck) -> Iterator[Edit]:
-    settings = {
-        "enabled": True,
-        "command": shlex.join(_reader(deck, "env")),
-        "helper_timeout_seconds": 12,
-    }
-    yield from (((*_COMMAND, name), value) for name, value in settings.items())
+    yield (*_COMMAND, "enabled"), True
+    yield (*_COMMAND, "command"), shlex.join(_reader(deck, "env"))
+    yield (*_COMMAND, "helper_timeout_seconds"), 12
+    first_of = {kept.pool: kept.variable for kept in reversed(keyring_index.listed(deck))}
     for provider in deck.directory.own.values():
-        first = next(
-            (kept for kept in keyring_index.listed(deck) if kept.pool == provider.pool), None
-        )
-        if first and provider.entry and not referenced_variable(provider.entry.settings):
-            yield (*provider.entry.path, "key_env"), first.variable
+        entry = provider.entry
+        if entry and provider.pool in first_of and not referenced_variable(entry.settings):
+            yield (*entry.path, "key_env"), first_of[provider.pool]
 
 
 def remove(deck: Deck) -> None:
     if _command_is_ours(deck):
         alone = list(as_dict(deck.config.get("secrets"))) == ["command"]
-        commit(
-            deck,
-            draft(deck, "removal of the keyring bridge", [(_COMMAND[: 1 if alone else 2], ABSENT)]),
-        )
+        edit = _COMMAND[:1] if alone else _COMMAND, ABSENT
+        commit(deck, draft(deck, "removal of the keyring bridge", [edit]))
     shutil.rmtree(shim_path(deck).parent, ignore_errors=True)
+
+
+def _furnish(home: Path, deck: Deck, keys: Sequence[Kept]) -> None:
+    """A home with the bridge and no key, so that only the keyring can supply one."""
+    pooled = {kept.pool: kept for kept in keys if kept.pool}
+    pools = {
+        pool: [rows.new_row("000000", kept.label, kept.source, kept.endpoint)]
+        for pool, kept in pooled.items()
+    }
+    entries = {
+        pool.removeprefix("custom:"): {"base_url": kept.endpoint}
+        for pool, kept in pooled.items()
+        if not deck.registry.get(pool)
+    }
+    config = present(providers=entries)
+    if _command_is_ours(deck):
+        config["secrets"] = {"command": deck.config.get(*_COMMAND)}
+    store: Json = {"version": 1, "providers": {}, "credential_pool": pools}
+    (home / "config.yaml").write_text(yaml.safe_dump(config), encoding="utf-8")
+    (home / "auth.json").write_text(json.dumps(store), encoding="utf-8")
+    plugin = shim_path(deck).parent
+    if plugin.exists():
+        shutil.copytree(plugin, home / plugin.relative_to(deck.home.path))
 
 
 def remove_if_unused(deck: Deck) -> None:
@@ -157,35 +172,17 @@ def verify(deck: Deck, keys: Sequence[Kept]) -> bool:
 
 
 def _ask_hermes(deck: Deck, python: Path, keys: Sequence[Kept]) -> Json:
-    """In a scratch home with the bridge and no key, so that only the keyring can supply one."""
-    pools = {
-        kept.pool: [rows.new_row("000000", kept.label, kept.source, kept.endpoint)]
-        for kept in keys
-        if kept.pool
+    question = {
+        "pools": sorted({kept.pool for kept in keys if kept.pool}),
+        "variables": [kept.variable for kept in keys],
     }
-    entries = {
-        pool.removeprefix("custom:"): {"base_url": each[0]["base_url"]}
-        for pool, each in pools.items()
-        if not deck.registry.get(pool)
-    }
-    question = {"pools": list(pools), "variables": [kept.variable for kept in keys]}
     variables = {
-        n: v for n, v in os.environ.items() if not names_a_secret(n) and not n.startswith("HERMES_")
+        name: value
+        for name, value in os.environ.items()
+        if not names_a_secret(name) and not name.startswith("HERMES_")
     }
     with tempfile.TemporaryDirectory(prefix="modeldeck-") as scratch:
-        home = Path(scratch)
-        config = present(
-            providers=entries,
-            secrets=(_command_is_ours(deck) and {"command": deck.config.get(*_COMMAND)}) or None,
-        )
-        (home / "config.yaml").write_text(yaml.safe_dump(config), encoding="utf-8")
-        (home / "auth.json").write_text(
-            json.dumps({"version": 1, "providers": {}, "credential_pool": pools})
-        )
-        if shim_path(deck).exists():
-            shutil.copytree(
-                shim_path(deck).parent, home / "plugins" / "model-providers" / BRIDGE_PLUGIN
-            )
+        _furnish(Path(scratch), deck, keys)
         try:
             done = subprocess.run(
                 [python, "-", json.dumps(question)],
@@ -198,9 +195,8 @@ def _ask_hermes(deck: Deck, python: Path, keys: Sequence[Kept]) -> Json:
             )
             return as_dict(json.loads(done.stdout.splitlines()[-1]))
         except (subprocess.SubprocessError, OSError, ValueError, IndexError) as error:
-            raise BridgeFailed(
-                f"Hermes could not be asked about the bridge ({type(error).__name__})"
-            ) from None
+            cause = type(error).__name__
+            raise BridgeFailed(f"Hermes could not be asked about the bridge ({cause})") from None
 
 
 def service_warning(deck: Deck) -> str:

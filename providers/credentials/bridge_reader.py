@@ -18,11 +18,8 @@ def main(form: str, folder: str) -> None:
         print("\n".join(f"{kept.variable}={key}" for kept, key in keys))
         return
     fields = ("pool", "variable", "label", "endpoint", "exported")
-    print(
-        json.dumps(
-            [{name: getattr(kept, name) for name in fields} | {"key": key} for kept, key in keys]
-        )
-    )
+    rows = [{name: getattr(kept, name) for name in fields} | {"key": key} for kept, key in keys]
+    print(json.dumps(rows))
 
 
 if __name__ == "__main__":

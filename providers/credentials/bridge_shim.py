@@ -33,9 +33,8 @@ def _extend_pools(pools: Any, keys: list[dict[str, Any]]) -> None:
             for key in (key for key in keys if key["pool"] == pool):
                 source = f"env:{key['variable']}"
                 overridden = os.environ.get(key["variable"], key["key"]) != key["key"]
-                if overridden or any(
-                    e.access_token == key["key"] and e.source != source for e in entries
-                ):
+                others = (entry.access_token for entry in entries if entry.source != source)
+                if overridden or key["key"] in others:
                     continue
                 row = {"source": source, "auth_type": "api_key", "access_token": key["key"]}
                 row |= {"base_url": key["endpoint"], "label": key["label"]}

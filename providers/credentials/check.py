@@ -11,7 +11,7 @@ from ..route import Choice
 from ..shapes import as_dict
 from ..switching.probe import endpoint_of
 from ..switching.resolve import resolve, with_key
-from ..text import clock_time
+from ..text import clock_time, joined
 from ..wire.classify import classify_reply
 from .credential import Credential
 from .reveal import reveal
@@ -29,19 +29,15 @@ class Verdict(NamedTuple):
 
 
 def check(deck: Deck, key: Credential) -> Verdict:
-    if key.status() in ("missing", "expired") or (
-        key.source.startswith(("file:", "model_config")) and key.shadowed
-    ):
+    never_sent = key.shadowed and key.source.startswith(("file:", "model_config"))
+    if never_sent or key.status() in ("missing", "expired"):
         return Verdict("unknown", key.explanation())
     provider = deck.directory.require(key.provider)
     url = deck.pools.configured_url(provider) if provider.built_in else key.endpoint
     route = resolve(deck, Choice(provider.name, "", url))
     if provider.origin == "catalogue" and key.secret and key.variable:
-        return Verdict(
-            "unknown",
-            f"not sent: {urls.host(key.endpoint)} is from the catalogue, "
-            "and you have not chosen it",
-        )
+        host = urls.host(key.endpoint)
+        return Verdict("unknown", f"not sent: {host} is from the catalogue, and is not chosen yet")
     own = next((each for each in route.keys if each.id == key.id), key)
     try:
         endpoint = endpoint_of(with_key(deck, route, own), reveal(deck, key))
@@ -84,13 +80,11 @@ def _refusal(endpoint: Endpoint, reply: net.Reply) -> Verdict:
         return Verdict("no credit", str(error))
     if error.kind in ("auth", "auth_permanent"):
         return Verdict("invalid", str(error))
-    return Verdict(
-        "unknown", str(error) + (f"; resets {clock_time(error.retry_at)}" if error.retry_at else "")
-    )
+    resets = f"resets {clock_time(error.retry_at)}" if error.retry_at else ""
+    return Verdict("unknown", joined("; ", str(error), resets))
 
 
 def _quota(reply: net.Reply) -> str:
-    left = reply.headers.get("x-ratelimit-remaining-requests") or reply.headers.get(
-        "anthropic-ratelimit-requests-remaining"
-    )
+    names = ("x-ratelimit-remaining-requests", "anthropic-ratelimit-requests-remaining")
+    left = next(filter(None, map(reply.headers.get, names)), None)
     return f"{left} requests left in this period" if left else ""

@@ -37,15 +37,15 @@ def mark(row: Json, status: int | None, reason: str, until: float, model: str = 
         row["model_cooldowns"] = as_dict(row.get("model_cooldowns")) | {model: until}
         return
     dead = reason in TERMINAL_REASONS
-    values = (
-        "dead" if dead else "exhausted",
-        time.time(),
-        status,
-        reason,
-        None,
-        None if dead else until,
+    row.update(
+        last_status="dead" if dead else "exhausted",
+        last_status_at=time.time(),
+        last_error_code=status,
+        last_error_reason=reason,
+        last_error_message=None,
+        last_error_reset_at=None if dead else until,
+        failure_reason=reason,
     )
-    row.update(zip(STATUS_FIELDS, values, strict=True), failure_reason=reason)
 
 
 def clear(row: Json) -> None:

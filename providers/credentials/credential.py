@@ -18,6 +18,10 @@ FILE, KEYRING, DOTENV, SHELL, CONFIG = "auth.json", "keyring", ".env", "shell", 
 HERMES_LOGIN, OWN_LOGIN = "Hermes login", "modeldeck login"
 
 
+def variable_in(source: str) -> str:
+    return source.removeprefix("env:") if source.startswith("env:") else ""
+
+
 class Credential(Struct, frozen=True, kw_only=True):
     provider: str
     pool: str
@@ -41,7 +45,15 @@ class Credential(Struct, frozen=True, kw_only=True):
 
     @property
     def variable(self) -> str:
-        return self.source.removeprefix("env:") if self.source.startswith("env:") else ""
+        return variable_in(self.source)
+
+    @property
+    def added_by_hand(self) -> bool:
+        return self.source.startswith("manual")
+
+    @property
+    def in_config(self) -> bool:
+        return self.source.startswith(("config:", "model_config"))
 
     @property
     def place(self) -> str:
@@ -67,18 +79,16 @@ class Credential(Struct, frozen=True, kw_only=True):
 
     def explanation(self, model: str = "") -> str:
         """Why it has its status, in a few words."""
-        status = self.status(model)
         cooling = [name for name in self.model_cooldowns if self.retry_at(name)]
+        unset = f"{self.variable} is not set here" if self.variable else "its source is gone"
         return {
-            "missing": f"{self.variable} is not set here"
-            if self.variable
-            else "its source is gone",
+            "missing": unset,
             "dead": f"{self.cause}: sign in again",
             "shadowed": self.shadowed,
             "expired": "the program that signed in renews it when it next runs",
             "exhausted": self.cause,
             "ok": f"cooling for {', '.join(cooling)}" if cooling else "",
-        }[status]
+        }[self.status(model)]
 
     def to_json(self) -> Json:
         return {

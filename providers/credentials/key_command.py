@@ -2,14 +2,11 @@
 
 import subprocess
 import time
-from contextlib import suppress
-
-import msgspec
 
 from ..errors import DeckError
 from ..home.auth import timestamp
 from ..secrets import Secret, usable_key
-from ..shapes import Json, as_dict, as_number, as_text
+from ..shapes import as_dict, as_number, as_text, from_json
 
 _tokens: dict[str, tuple[Secret, float]] = {}
 
@@ -30,9 +27,7 @@ def run_key_command(command: str) -> Secret:
         )
     except (subprocess.SubprocessError, ValueError) as error:
         raise DeckError(f"key_cmd failed ({type(error).__name__})") from None
-    fields: Json = {}
-    with suppress(ValueError):
-        fields = as_dict(msgspec.json.decode(done.stdout))
+    fields = as_dict(from_json(done.stdout))
     if not (secret := usable_key(as_text(fields.get("access_token")) if fields else done.stdout)):
         raise DeckError("key_cmd printed no token")
     lifetime = as_number(fields.get("expires_in"))

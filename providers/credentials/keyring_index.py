@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import re
 from collections.abc import Collection
 from contextlib import AbstractContextManager
@@ -11,6 +10,7 @@ from typing import TYPE_CHECKING
 from .. import files
 from ..directory import Provider
 from ..secrets import Secret
+from ..text import first_free
 from . import vault
 from .sources import Kept, KeptList
 
@@ -45,8 +45,7 @@ def _identifier(name: str) -> str:
 def free_variable(deck: Deck, usual: str, also_taken: Collection[str] = ()) -> str:
     """`usual`, or the first numbered one after it: the names that later Hermes versions rotate."""
     taken = {*deck.env.values, *also_taken, *(kept.variable for kept in listed(deck))}
-    names = itertools.chain([usual], (f"{usual}_{number}" for number in itertools.count(2)))
-    return next(name for name in names if name not in taken)
+    return first_free(usual, "_", taken.__contains__)
 
 
 def describe(
@@ -59,13 +58,12 @@ def describe(
 ) -> Kept:
     usual = usual_variable(provider)
     variable = free_variable(deck, usual, also_taken)
+    kept = Kept.of(secret, provider.pool, f"env:{variable}", label, url)
     # Hermes hides only a provider's declared variables from the agent's shell, so the rest are
-    # handed straight to its pool.
-    exported = variable == usual and not variable.startswith("MODELDECK_")
-    exported &= not provider.profile.key_var_beats_pool  # else it would stop the rotation
-    return Kept(
-        provider.pool, f"env:{variable}", label, secret.masked, secret.fingerprint, url, exported
-    )
+    # handed straight to its pool. So is one that would stop the rotation.
+    declared = variable == usual and not variable.startswith("MODELDECK_")
+    kept.exported = declared and not provider.profile.key_var_beats_pool
+    return kept
 
 
 def keep(deck: Deck, kept: Kept, secret: Secret) -> None:

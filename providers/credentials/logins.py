@@ -35,6 +35,10 @@ class Tokens(msgspec.Struct, frozen=True):
     expires_at: float | None
     refresh_at: float | None
 
+    def __post_init__(self) -> None:
+        for token in (self.access, self.refresh):
+            Secret(token)  # from here on it is redacted
+
     @property
     def fresh(self) -> bool:
         return self.refresh_at is None or time.time() < self.refresh_at
@@ -54,11 +58,11 @@ def hermes_login_command(deck: Deck, provider: Provider) -> list[str] | None:
         return None
     if not provider.profile.hermes_login:
         raise DeckError(f"{provider.name} has no login. Use `modeldeck keys add {provider.name}`.")
+    arguments = ["auth", "add", provider.name]
     if deck.hermes.launcher is None:
-        raise DeckError(
-            f"Only Hermes can sign in to {provider.name}: run `hermes auth add {provider.name}`."
-        )
-    return [str(deck.hermes.launcher), "-p", deck.home.profile, "auth", "add", provider.name]
+        command = " ".join(["hermes", *arguments])
+        raise DeckError(f"Only Hermes can sign in to {provider.name}: run `{command}`.")
+    return [str(deck.hermes.launcher), "-p", deck.home.profile, *arguments]
 
 
 def sign_in(
@@ -83,39 +87,28 @@ def sign_in(
     if login.device_url:
         answer = oauth.device_flow(login, client_id, show, stop)
     else:
-        extra = (
-            {"agent_name_hint": "modeldeck", "ext_agent_host_id": host_id}
-            if login.registers
-            else {}
-        )
-        answer = oauth.code_flow(login, client_id, show, stop, extra)
+        ours = {"agent_name_hint": "modeldeck", "ext_agent_host_id": host_id}
+        answer = oauth.code_flow(login, client_id, show, stop, ours if login.registers else {})
     with deck.own.editing("oauth-clients", dict[str, str]) as known:
         known[provider.name] = answer["client_id"]
     return _keep_login(deck, provider, answer)
 
 
 def _keep_login(deck: Deck, provider: Provider, answer: Json) -> str:
-    tokens, source = _tokens_from(answer, ""), f"login:{os.urandom(4).hex()}"
+    tokens = _tokens_from(answer, "")
+    source = f"login:{os.urandom(4).hex()}"
     label = as_text(claims(as_text(answer.get("id_token"))).get("email")) or "signed in"
     place = _save(deck, source, tokens)
-    url, access = provider.profile.default_url(deck.around), Secret(tokens.access)
+    url = provider.profile.default_url(deck.around)
+    kept = Kept.of(Secret(tokens.access), provider.pool, source, label, url)
+    kept.expires_at = tokens.expires_at
     replaced = [
         key.source
         for key in deck.pools.keys(provider)
         if key.source.startswith("login:") and (key.dead or key.label == label)
     ]
     with deck.state.editing("logins", KeptList) as index:
-        index.items.append(
-            Kept(
-                provider.pool,
-                source,
-                label,
-                access.masked,
-                access.fingerprint,
-                url,
-                expires_at=tokens.expires_at,
-            )
-        )
+        index.items.append(kept)
     for old in replaced:
         forget(deck, old)
     return f"Signed in to {provider.name}. The tokens are {place}."
@@ -132,7 +125,7 @@ def access_token(deck: Deck, key: Credential, rejected: str = "") -> str:
         if tokens.refresh and (not tokens.fresh or tokens.access == rejected):
             tokens = _refresh(deck, key, tokens)
     _held[key.source] = tokens
-    return Secret(tokens.access).reveal()
+    return tokens.access
 
 
 def _refresh(deck: Deck, key: Credential, old: Tokens) -> Tokens:
@@ -159,11 +152,12 @@ def _refresh(deck: Deck, key: Credential, old: Tokens) -> Tokens:
 
 
 def _tokens_from(answer: Json, earlier_refresh: str) -> Tokens:
-    access, now = as_text(answer["access_token"]), time.time()
+    access = as_text(answer["access_token"])
+    now = time.time()
     lifetime = as_number(answer.get("expires_in"))
     until = now + lifetime if lifetime else expiry({}, access)
     refresh_at = until and until - min(REFRESH_AHEAD_SECONDS, (until - now) / 2)
-    refresh = Secret(as_text(answer.get("refresh_token")) or earlier_refresh).reveal()
+    refresh = as_text(answer.get("refresh_token")) or earlier_refresh
     return Tokens(access, refresh, answer["client_id"], until, refresh_at)
 
 
@@ -173,7 +167,8 @@ def _file_name(source: str) -> str:
 
 def _save(deck: Deck, source: str, tokens: Tokens) -> str:
     """A private file takes over whenever the keyring fails: a new refresh token is the only one."""
-    folder, name = deck.state.sub("tokens"), _file_name(source)
+    folder = deck.state.sub("tokens")
+    name = _file_name(source)
     try:
         vault.write(deck.state, source, Secret(msgspec.json.encode(tokens).decode()))
     except vault.KeyringUnavailable as error:

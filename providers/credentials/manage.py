@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, Literal
 
 from .. import urls
+from ..catalog import sellers
 from ..directory import CUSTOM, Provider
 from ..errors import DeckError
 from ..home import auth, env
@@ -33,9 +34,8 @@ def find_key(deck: Deck, provider: Provider, reference: str) -> Credential:
     if deck.auth.error:
         raise deck.auth.error
     keys = deck.pools.keys(provider)
-    found = [key for key in keys if key.id == reference] or [
-        key for key in keys if key.label == reference
-    ]
+    by_id = [key for key in keys if key.id == reference]
+    found = by_id or [key for key in keys if key.label == reference]
     if len(found) != 1:
         choices = ", ".join(f"{key.id} ({key.label})" for key in keys) or "none"
         raise DeckError(f"Name one key of {provider.name} by its id. It has: {choices}.")
@@ -47,9 +47,7 @@ def checked_key(deck: Deck, provider: Provider, pasted: str) -> Secret:
     if re.search(r"…|\.\.\.|\*\*|•", text):
         raise DeckError("That is a masked key. Paste the whole one.")
     if len(text) > _LONGEST_KEY or not re.fullmatch(r"[!-~]*", text):
-        raise DeckError(
-            "That is not one key: it is too long, or holds spaces, line breaks or odd characters."
-        )
+        raise DeckError("That is not one key: it is too long, or holds spaces or odd characters.")
     if not (secret := usable_key(text)):
         raise DeckError("That is not a key: it is empty or a placeholder.")
     for key in deck.pools.keys(provider):
@@ -60,23 +58,17 @@ def checked_key(deck: Deck, provider: Provider, pasted: str) -> Secret:
 
 def key_address(deck: Deck, provider: Provider, key: str = "") -> str:
     """The address that a new key will be bound to."""
+    name, profile = provider.name, provider.profile
     if not provider.takes_keys:
-        signs_in = provider.profile.hermes_login or provider.profile.login
-        how = (
-            f"Use `modeldeck keys login {provider.name}`."
-            if signs_in
-            else provider.profile.description
-        )
-        raise DeckError(provider.profile.retired or f"{provider.name} takes no pasted key. {how}")
+        how = f"Use `modeldeck keys login {name}`." if provider.signs_in else profile.description
+        raise DeckError(profile.retired or f"{name} takes no pasted key. {how}")
     if provider.entry:
         return provider.entry.base_url
-    url = deck.pools.configured_url(provider) or provider.profile.default_url(deck.around, key)
     if provider.origin == "catalogue":
-        from ..catalog import sellers
-
-        url = sellers.endpoint(deck.catalog.sellers[provider.name], None, deck.env.values)[0]
+        return sellers.endpoint(deck.catalog.sellers[name], None, deck.env.values)[0]
+    url = deck.pools.configured_url(provider) or profile.default_url(deck.around, key)
     if not urls.is_http(url):
-        raise DeckError(f"{provider.name} has no address yet. {provider.profile.description}")
+        raise DeckError(f"{name} has no address yet. {profile.description}")
     return url
 
 
@@ -90,36 +82,34 @@ def add(
             raise deck.auth.error
         secret = checked_key(deck, provider, pasted)
         url = key_address(deck, provider, secret.reveal())
-        label = _checked_label(
-            label.strip() or _free_label(deck, provider), deck.pools.keys(provider)
-        )
-        row = rows.new_row(os.urandom(3).hex(), label, "manual", url) | {
-            "access_token": secret.reveal()
-        }
-        outcome = f"in {FILE}, readable only by you"
+        others = deck.pools.keys(provider)
+        label = _checked_label(label.strip() or _free_label(others), others)
+        row = rows.new_row(os.urandom(3).hex(), label, "manual", url)
+        row["access_token"] = secret.reveal()
+        place = f"in {FILE}, readable only by you"
         if store != "file":
             try:
                 row = _into_keyring(deck, provider, secret, row)
-                outcome = "in the OS keyring"
+                place = "in the OS keyring"
             except (vault.KeyringUnavailable, bridge.BridgeFailed) as error:
                 if store == "keyring":
                     raise DeckError(f"The key was not stored: {error}.") from None
-                outcome += f", because {error}"
+                place += f", because {error}"
         _insert(deck, provider, row, secret)
-    notes = ""
+    stored = f"Stored {label} {secret.masked} for {urls.display(url)} {place}."
+    return " ".join([stored, *_catches(deck, provider)])
+
+
+def _catches(deck: Deck, provider: Provider) -> Iterator[str]:
+    """What a user who has just added a key would not expect."""
     if deck.auth.rows(provider.pool)[1]:
-        notes += " This profile now has its own pool, and no longer uses the root home's keys."
+        yield "This profile now has its own pool, and no longer uses the root home's keys."
     if only := deck.pools.overruling_key(provider):
-        notes += (
-            f" While {only.variable} is set, Hermes uses only that key; "
-            "`modeldeck keys secure` mends that."
-        )
+        yield f"While {only.variable} is set, Hermes uses only that key."
+        yield "`modeldeck keys secure` mends that."
     if deck.pools.lacks_pool(provider):
-        notes += (
-            " Beside a custom_providers list Hermes ignores this pool; "
-            "`modeldeck doctor` mends that."
-        )
-    return f"Stored {label} {secret.masked} for {urls.display(url)} {outcome}.{notes}"
+        yield "Beside a custom_providers list Hermes ignores this pool."
+        yield "`modeldeck doctor` mends that."
 
 
 def _into_keyring(deck: Deck, provider: Provider, secret: Secret, row: Json) -> Json:
@@ -139,25 +129,19 @@ def _into_keyring(deck: Deck, provider: Provider, secret: Secret, row: Json) -> 
 def _insert(deck: Deck, provider: Provider, row: Json, secret: Secret) -> None:
     """After the keys that were added by hand, and ahead of the discovered ones."""
     keys = [key for key in deck.pools.keys(provider) if not key.inherited]
-    by_hand = {key.source for key in keys if key.store == KEYRING}
+    by_hand = {key.source for key in keys if key.store == KEYRING or key.added_by_hand} | {"manual"}
     with auth.editing(deck.home.auth) as store:
         pool = rows.pool_in(store, provider.pool)
         rows.ensure_all(pool, keys)
-        pool[:] = [
-            old for old in pool if row["source"] == "manual" or old.get("source") != row["source"]
-        ]
-        sources = [as_text(old.get("source")) for old in pool]
-        added = [
-            at
-            for at, source in enumerate(sources)
-            if source.startswith("manual") or source in by_hand
-        ]
-        pool.insert(added[-1] + 1 if added else 0, row)
+        if row["source"] != "manual":
+            pool[:] = [old for old in pool if old.get("source") != row["source"]]
+        added = (at for at, old in enumerate(pool, 1) if as_text(old.get("source")) in by_hand)
+        pool.insert(max(added, default=0), row)
         rows.renumber(pool)
         same = (name for name, value in deck.env.values.items() if value == secret.reveal())
         for source in (row["source"], *(f"env:{name}" for name in same)):
             rows.suppress(store, provider.pool, source, on=False)
-    reverts.expect(deck, provider.pool, "order", row["id"], None)
+    reverts.expect(deck, provider.pool, "order", "", None)
 
 
 def _checked_label(label: str, others: Iterable[Credential]) -> str:
@@ -169,11 +153,10 @@ def _checked_label(label: str, others: Iterable[Credential]) -> str:
     return label
 
 
-def _free_label(deck: Deck, provider: Provider) -> str:
-    taken = {key.label for key in deck.pools.keys(provider)}
-    return next(
-        name for number in range(1, len(taken) + 2) if (name := f"key-{number}") not in taken
-    )
+def _free_label(others: Iterable[Credential]) -> str:
+    taken = {key.label for key in others}
+    labels = (f"key-{number}" for number in range(1, len(taken) + 2))
+    return next(label for label in labels if label not in taken)
 
 
 def rename(deck: Deck, key: Credential, label: str) -> None:
@@ -195,13 +178,8 @@ def move(deck: Deck, provider: Provider, key: Credential, position: int) -> None
         pool.insert(max(0, position - 1), row)
         rows.renumber(pool)
     order = " ".join(str(row.get("id")) for row in pool)
-    reverts.expect(
-        deck,
-        key.pool,
-        "order",
-        "",
-        order if deck.pools.strategy(provider) != "round_robin" else None,
-    )
+    rotates = deck.pools.strategy(provider) == "round_robin"  # Hermes reorders those as it goes
+    reverts.expect(deck, key.pool, "order", "", None if rotates else order)
 
 
 def reset(deck: Deck, provider: Provider, key: Credential) -> str:
@@ -212,11 +190,9 @@ def reset(deck: Deck, provider: Provider, key: Credential) -> str:
     reverts.expect(deck, key.pool, "reset", key.id, key.label)
     if any(now.id == key.id and now.retry_at() for now in deck.reread().pools.keys(provider)):
         raise DeckError(f"A running Hermes has already put the cooldown of {key.label} back.")
-    risky = deck.hermes.present and not deck.hermes.rules.honours_cooldown_reset
-    return (
-        f"{key.label} is ready."
-        + " A running Hermes of this version may put the cooldown back." * risky
-    )
+    if deck.hermes.present and not deck.hermes.rules.honours_cooldown_reset:
+        return f"{key.label} is ready. A running Hermes of this version may put the cooldown back."
+    return f"{key.label} is ready."
 
 
 def removal_effect(key: Credential) -> str:
@@ -225,7 +201,7 @@ def removal_effect(key: Credential) -> str:
         raise DeckError(f"{key.label} belongs to {key.store}, which modeldeck only reads.")
     if key.store == SHELL:
         return f"Stop using {key.label} {key.masked}. It stays set in your shell."
-    if key.store == CONFIG or key.source.startswith(("config:", "model_config")):
+    if key.store == CONFIG or key.in_config:
         return f"Take {key.label} {key.masked} out of config.yaml."
     return f"Delete {key.label} {key.masked} from {key.place}. This cannot be undone."
 
@@ -233,38 +209,28 @@ def removal_effect(key: Credential) -> str:
 def remove(deck: Deck, provider: Provider, key: Credential) -> None:
     removal_effect(key)
     if key.store == OWN_LOGIN:
-        return logins.forget(deck, key.source)
-    in_config = key.source.startswith(("config:", "model_config"))
-    if in_config and key.masked:
-        owner = deck.directory.find(key.provider) or provider
-        paths = (
-            KEY_PATHS
-            if key.source == "model_config" or not owner.entry
-            else owner.entry.paths("api_key")
-        )
-        commit(
-            deck, draft(deck, f"removal of the key {key.label}", [(path, ABSENT) for path in paths])
-        )
-    if key.store == KEYRING:
+        logins.forget(deck, key.source)
+    elif key.store == KEYRING:
         keyring_index.forget(deck, key.source.removeprefix("hidden:"))
         bridge.remove_if_unused(deck.reread())
     elif key.store == DOTENV and key.variable:
-        env.write(deck.home.env, {key.variable: None})
+        env.write(deck.home, {key.variable: None})
+    elif key.in_config and key.masked:
+        entry = provider.entry if key.source != "model_config" else None
+        edits = [(path, ABSENT) for path in (entry.paths("api_key") if entry else KEY_PATHS)]
+        commit(deck, draft(deck, f"removal of the key {key.label}", edits))
     if rows.has_row_in_hermes(key) and provider.name != CUSTOM:
-        with auth.editing(rows.store_of(deck, key.pool)) as store:
-            pool = rows.pool_in(store, key.pool)
-            if row := rows.find(pool, key):
-                pool.remove(row)
-            if not key.source.startswith("manual") and key.store != KEYRING and not in_config:
-                rows.suppress(store, key.pool, key.source, on=True)
-        reverts.expect(
-            deck,
-            key.pool,
-            "removal",
-            key.id,
-            key.label if key.source.startswith("manual") else None,
-        )
-    return None
+        _remove_row(deck, key)
+
+
+def _remove_row(deck: Deck, key: Credential) -> None:
+    with auth.editing(rows.store_of(deck, key.pool)) as store:
+        pool = rows.pool_in(store, key.pool)
+        if row := rows.find(pool, key):
+            pool.remove(row)
+        if not (key.added_by_hand or key.in_config or key.store == KEYRING):
+            rows.suppress(store, key.pool, key.source, on=True)  # or Hermes would find it again
+    reverts.expect(deck, key.pool, "removal", key.id, key.label if key.added_by_hand else None)
 
 
 def plan_strategy(deck: Deck, provider: Provider, strategy: str) -> Change:

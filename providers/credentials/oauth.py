@@ -30,6 +30,9 @@ class Prompt(NamedTuple):
     link: str
     code: str = ""
 
+    def __str__(self) -> str:
+        return f"Open {self.link}" + (f"\nand enter the code {self.code}" if self.code else "")
+
 
 class OAuthRefusal(DeckError):
     def __init__(self, code: str, description: str = "") -> None:
@@ -51,10 +54,8 @@ def _post(url: str, form: dict[str, str]) -> Json:
 
 
 def _tokens(login: Login, body: str, client_id: str) -> Json:
-    answer = _post(
-        login.token_url,
-        dict(parse_qsl(body)) | present(client_id=client_id, resource=login.resource),
-    )
+    form = dict(parse_qsl(body)) | present(client_id=client_id, resource=login.resource)
+    answer = _post(login.token_url, form)
     if not as_text(answer.get("access_token")):
         raise DeckError(f"{urls.host(login.token_url)} sent no access token.")
     return answer | {"client_id": client_id}
@@ -64,26 +65,23 @@ def device_flow(
     login: Login, client_id: str, show: Callable[[Prompt], object], stop: threading.Event
 ) -> Json:
     grant = _post(login.device_url, present(client_id=client_id, scope=login.scope))
-    link = (
-        grant.get("verification_uri_complete")
-        or grant.get("verification_uri")
-        or grant.get("verification_url")
-    )
+    names = ("verification_uri_complete", "verification_uri", "verification_url")
+    link = next(filter(None, map(grant.get, names)), "")
     show(Prompt(as_text(link), as_text(grant.get("user_code"))))
     deadline = time.monotonic() + (as_number(grant.get("expires_in")) or 900)
     interval = as_number(grant.get("interval")) or 5
     client: Any = DeviceClient(client_id)
+    body = client.prepare_request_body(as_text(grant.get("device_code")))
     while not stop.wait(interval):
         if time.monotonic() > deadline:
             raise OAuthRefusal("expired_token")
         try:
-            return _tokens(
-                login, client.prepare_request_body(as_text(grant.get("device_code"))), client_id
-            )
+            return _tokens(login, body, client_id)
         except OAuthRefusal as refusal:
-            if refusal.code not in ("authorization_pending", "slow_down"):
+            if refusal.code == "slow_down":
+                interval += _SLOW_DOWN_SECONDS
+            elif refusal.code != "authorization_pending":
                 raise
-            interval += _SLOW_DOWN_SECONDS * (refusal.code == "slow_down")
     raise DeckError("The sign-in was cancelled.")
 
 
@@ -96,7 +94,8 @@ def code_flow(
 ) -> Json:
     client: Any = WebApplicationClient(client_id)
     verifier: str = client.create_code_verifier(64)[:128]
-    state, nonce = secrets.token_urlsafe(), secrets.token_urlsafe()
+    state = secrets.token_urlsafe()
+    nonce = secrets.token_urlsafe()
     with _Callback(state) as callback:
         redirect = f"http://127.0.0.1:{callback.server_port}{login.redirect_path}"
         parameters = extra | present(
@@ -135,9 +134,8 @@ def _verify_identity(issuer: str, tokens: Json, nonce: str) -> None:
     published = as_dict(net.fetch(as_text(discovery.get("jwks_uri"))).json())
     token = as_text(tokens.get("id_token"))
     try:
-        key = jwt.PyJWKSet.from_dict(published)[
-            as_text(jwt.get_unverified_header(token).get("kid"))
-        ]
+        key_id = as_text(jwt.get_unverified_header(token).get("kid"))
+        key = jwt.PyJWKSet.from_dict(published)[key_id]
         claims = jwt.decode(
             token, key, ["RS256", "ES256"], audience=tokens["client_id"], issuer=issuer, leeway=60
         )

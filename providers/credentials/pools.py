@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -15,7 +16,7 @@ from ..shapes import Json, as_count, as_dict, as_text, is_list
 from ..state import short_hash
 from . import sources
 from .cooldown import default_cooldown
-from .credential import FILE, HERMES_LOGIN, OWN_LOGIN, Credential
+from .credential import FILE, OWN_LOGIN, Credential
 from .sources import Found, Kept, KeptList
 
 if TYPE_CHECKING:
@@ -38,6 +39,9 @@ class Pools:
     def with_keys(self) -> list[Provider]:
         return [provider for provider in self._deck.directory.everything() if self.keys(provider)]
 
+    def every_key(self) -> list[Credential]:
+        return [key for provider in self.with_keys() for key in self.keys(provider)]
+
     def strategy(self, provider: Provider) -> str:
         chosen = as_text(self._deck.config.get("credential_pool_strategies", provider.pool)).lower()
         return chosen if chosen in STRATEGIES else STRATEGIES[0]
@@ -51,6 +55,9 @@ class Pools:
 
     def next_key(self, provider: Provider) -> Credential | None:
         return next((key for key in self.in_turn(provider) if key.ready()), None)
+
+    def is_next(self, key: Credential) -> bool:
+        return key == self.next_key(self._deck.directory.require(key.provider))
 
     def configured_url(self, provider: Provider) -> str:
         """`model.base_url`, if it is set for this provider and Hermes honours it."""
@@ -105,29 +112,27 @@ class Pools:
         own, env = self._deck.directory.own, self._deck.env.values
         if self.keys(own["openrouter"]) or usable_key(env.get("OPENAI_API_KEY", "")):
             return own["openrouter"]
-        candidates = [p for p in own.values() if p.built_in and not p.profile.login]
-        keyed = (
-            p for p in candidates if any(usable_key(env.get(v, "")) for v in p.profile.key_vars)
-        )
-        return next(keyed, None) or own.get(as_text(self._deck.auth.own.get("active_provider")))
+        for provider in own.values():
+            keys = (usable_key(env.get(name, "")) for name in provider.profile.key_vars)
+            if provider.built_in and not provider.profile.login and any(keys):
+                return provider
+        return own.get(as_text(self._deck.auth.own.get("active_provider")))
 
     def overruling_key(self, provider: Provider) -> Credential | None:
         """The variable's key, where Hermes sends it whatever the pool has chosen."""
         if not (provider.profile.key_var_beats_pool and self._deck.hermes.present):
             return None
-        variables = {key.variable: key for key in self.keys(provider) if key.secret}
-        return next(
-            (variables[name] for name in provider.profile.key_vars if name in variables), None
-        )
+        by_variable = {key.variable: key for key in self.keys(provider) if key.secret}
+        return next(filter(None, map(by_variable.get, provider.profile.key_vars)), None)
+
+    @property
+    def legacy_list_hides_pools(self) -> bool:
+        """Hermes 0.19 forgets the pools of `providers` entries beside a `custom_providers` list."""
+        has_list = is_list(self._deck.config.get("custom_providers"))
+        return has_list and not self._deck.hermes.rules.pools_by_entry_key
 
     def lacks_pool(self, provider: Provider) -> bool:
-        """Hermes 0.19 forgets the pools of `providers` entries beside a `custom_providers` list."""
-        return bool(
-            provider.entry
-            and not provider.entry.legacy
-            and is_list(self._deck.config.get("custom_providers"))
-            and not self._deck.hermes.rules.pools_by_entry_key
-        )
+        return bool(provider.entry and not provider.entry.legacy and self.legacy_list_hides_pools)
 
     @cached_property
     def _used_pools(self) -> set[str]:
@@ -138,73 +143,60 @@ class Pools:
         return {*self._deck.env.values, *(kept.variable for kept in self.kept)}
 
     def _assemble(self, provider: Provider) -> tuple[Credential, ...]:
-        untouched = provider.pool not in self._used_pools and self._used_variables.isdisjoint(
-            provider.profile.env_vars
-        )
-        if provider.origin == "catalogue" and untouched:  # nearly all of them
+        if provider.origin == "catalogue" and not self._mentioned(provider):  # nearly all of them
             return ()
         found: dict[str, Found] = {}
         for each in sources.discover(self._deck, provider):
             if (winner := found.get(each.source)) and winner.secret:
-                each = replace(
-                    each, source=f"hidden:{each.source}", shadowed=f"{winner.store} sets it too"
-                )
+                why = f"{winner.store} sets it too"
+                each = replace(each, source=f"hidden:{each.source}", shadowed=why)
             found.setdefault(each.source, each)
         rows, inherited = self._deck.auth.rows(provider.pool)
         suppressed = self._deck.auth.suppressed(provider.pool)
         sole = sum(row.get("last_status") != "dead" for row in rows) == 1
-        keys = [
-            self._join(provider, row, found.pop(as_text(row.get("source")), None), inherited, sole)
-            for row in rows
-        ]
+        keys: list[Credential] = []
+        for row in rows:
+            held = found.pop(as_text(row.get("source")), None) or sources.in_row(row)
+            keys.append(self._join(provider, row, held, inherited, sole))
         unlisted = [each for each in found.values() if each.source not in suppressed]
         keys += [self._join(provider, {}, each, False, sole) for each in unlisted]
         if self.lacks_pool(provider):
             keys.sort(key=lambda key: (not key.variable, key.store == FILE))
-        elif provider.entry:
-            keys.sort(
-                key=lambda key: bool(key.variable and key.secret)
-            )  # `key_env` is the last resort
+        elif provider.entry:  # its `key_env` is the last resort
+            keys.sort(key=lambda key: bool(key.variable and key.secret))
         return tuple(_without_repeats(keys))
 
+    def _mentioned(self, provider: Provider) -> bool:
+        variables = provider.profile.env_vars
+        return provider.pool in self._used_pools or not self._used_variables.isdisjoint(variables)
+
     def _join(
-        self, provider: Provider, row: Json, found: Found | None, inherited: bool, sole: bool
+        self, provider: Provider, row: Json, found: Found, inherited: bool, sole: bool
     ) -> Credential:
-        source = as_text(row.get("source")) or (found.source if found else "manual")
-        if found is None:
-            token = as_text(row.get("agent_key") or row.get("access_token"))
-            store = HERMES_LOGIN if row.get("auth_type") == "oauth" else FILE
-            url = as_text(row.get("inference_base_url") or row.get("base_url"))
-            found = Found(
-                source, source, store, usable_key(token), None, url, sources.expiry(row, token)
-            )
-        secret, kept = found.secret, found.kept
-        fingerprint = secret.fingerprint if secret else kept.fingerprint if kept else ""
+        source, held = found.source, found.secret or found.kept
+        fingerprint = held.fingerprint if held else ""
         if found.store == OWN_LOGIN:  # Hermes never sees these, so their state is ours too
             row = as_dict((self._deck.state.peek("cooldowns", dict[str, Json]) or {}).get(source))
         replaced = bool(fingerprint) and row.get("secret_fingerprint") not in (None, fingerprint)
         state = {} if replaced else row
         endpoint = found.endpoint.rstrip("/") or self._own_url(provider, found)
+        derived_id = short_hash(provider.pool, source, fingerprint if source == "manual" else "")
+        cooldowns = as_dict(state.get("model_cooldowns")).items()
         return Credential(
             provider=provider.name,
             pool=provider.pool,
-            id=as_text(row.get("id"))
-            or short_hash(provider.pool, source, fingerprint * (source == "manual"))[:6],
+            id=as_text(row.get("id")) or derived_id[:6],
             label=as_text(row.get("label")) or found.label,
             source=source,
-            store=found.store if fingerprint else "nowhere",
+            store=found.store if held else "nowhere",
             endpoint=endpoint,
-            secret=secret,
-            masked=secret.masked if secret else kept.masked if kept else "",
+            secret=found.secret,
+            masked=held.masked if held else "",
             fingerprint=fingerprint,
             dead=state.get("last_status") == "dead",
             cooling_until=self._cooling_until(state, sole),
-            model_cooldowns={
-                model: until
-                for model, value in as_dict(state.get("model_cooldowns")).items()
-                if (until := timestamp(value))
-            },
-            cause=" ".join(filter(None, (as_text(state.get("last_error_code")), _reason(state)))),
+            model_cooldowns={model: end for model, at in cooldowns if (end := timestamp(at))},
+            cause=_cause(state),
             uses=as_count(row.get("request_count")) or 0,
             expires_at=found.expires_at,
             shadowed=found.shadowed or _bound_elsewhere(provider, endpoint),
@@ -236,27 +228,23 @@ def redirected(provider: Provider, endpoint: str, configured: str) -> str:
     return (configured if configured and usual else endpoint).rstrip("/")
 
 
-def _reason(row: Json) -> str:
-    said = (
-        row.get("last_error_reason") or row.get("failure_reason") or row.get("last_error_message")
-    )
-    return redact(as_text(said))[:80]  # redacted first: half a key would no longer be recognised
-
-
 def _bound_elsewhere(provider: Provider, endpoint: str) -> str:
     if provider.entry and urls.origin(endpoint) != urls.origin(provider.entry.base_url):
         return f"added for {urls.display(endpoint)}, not for this address"
     return ""
 
 
-def _without_repeats(keys: list[Credential]) -> list[Credential]:
+def _cause(row: Json) -> str:
+    fields = ("last_error_reason", "failure_reason", "last_error_message")
+    said = as_text(next(filter(None, map(row.get, fields)), ""))
+    # Redacted before it is cut: half a key would no longer be recognised.
+    return f"{as_text(row.get('last_error_code'))} {redact(said)[:80]}".strip()
+
+
+def _without_repeats(keys: list[Credential]) -> Iterator[Credential]:
     """One key in two places is tried once."""
-    first: dict[str, Credential] = {}
-    for at, key in enumerate(keys):
-        if (
-            key.fingerprint
-            and not key.shadowed
-            and first.setdefault(key.fingerprint, key) is not key
-        ):
-            keys[at] = replace(key, shadowed=f"the same key as {first[key.fingerprint].label}")
-    return keys
+    seen: dict[str, Credential] = {}
+    for key in keys:
+        counts = key.fingerprint and not key.shadowed
+        first = seen.setdefault(key.fingerprint, key) if counts else key
+        yield key if first is key else replace(key, shadowed=f"the same key as {first.label}")

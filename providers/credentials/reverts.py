@@ -24,42 +24,40 @@ class _Edit(Struct):
     value: str
     at: float = field(default_factory=time.time)
 
+    @property
+    def recent(self) -> bool:
+        return time.time() - self.at < _WATCHED_FOR_SECONDS
+
+    def __str__(self) -> str:
+        if self.kind == "order":
+            return f"the order of {self.pool}'s keys"
+        return f"the {self.kind} of {self.value} in {self.pool}"
+
 
 def expect(deck: Deck, pool: str, kind: Kind, row: str, value: str | None) -> None:
     """Note an edit, in place of earlier ones of its kind. None only drops those."""
-    row = "" if kind == "order" else row
     with deck.state.editing("pool-edits", list[_Edit]) as edits:
-        recent = time.time() - _WATCHED_FOR_SECONDS
-        edits[:] = [
-            e for e in edits if e.at > recent and (e.pool, e.kind, e.row) != (pool, kind, row)
-        ]
+        edits[:] = [e for e in edits if e.recent and (e.pool, e.kind, e.row) != (pool, kind, row)]
         if value is not None:
             edits.append(_Edit(pool, kind, row, value))
 
 
 def noticed(deck: Deck) -> list[str]:
-    recent = time.time() - _WATCHED_FOR_SECONDS
-    edits = [edit for edit in deck.state.peek("pool-edits", list[_Edit]) or [] if edit.at > recent]
-    undone = (what for edit in edits if (what := _undone(edit, deck.auth.rows(edit.pool)[0])))
     return [
-        f"Hermes has undone {what}. Stop running Hermes chats, then do it again." for what in undone
+        f"Hermes has undone {edit}. Stop running Hermes chats, then do it again."
+        for edit in deck.state.peek("pool-edits", list[_Edit]) or []
+        if edit.recent and _undone(edit, deck.auth.rows(edit.pool)[0])
     ]
 
 
-def _undone(edit: _Edit, rows: list[Json]) -> str:
-    ids = [str(row.get("id")) for row in rows]
+def _undone(edit: _Edit, rows: list[Json]) -> bool:
+    by_id = {str(row.get("id")): row for row in rows}
     if edit.kind == "order":
-        wanted = [row_id for row_id in edit.value.split() if row_id in ids]
-        return (
-            f"the order of {edit.pool}'s keys" if wanted != [i for i in ids if i in wanted] else ""
-        )
-    if edit.row not in ids:
-        return ""
-    row = rows[ids.index(edit.row)]
-    undone = {
-        "label": row.get("label") != edit.value,
-        "removal": True,
-        "reset": row.get("last_status") == "exhausted"
-        and (timestamp(row.get("last_status_at")) or 0) < edit.at,
-    }
-    return f"the {edit.kind} of {edit.value} in {edit.pool}" if undone[edit.kind] else ""
+        wanted = [row_id for row_id in edit.value.split() if row_id in by_id]
+        return wanted != [row_id for row_id in by_id if row_id in wanted]
+    if (row := by_id.get(edit.row)) is None:
+        return False
+    if edit.kind == "reset":
+        benched_at = timestamp(row.get("last_status_at")) or 0
+        return row.get("last_status") == "exhausted" and benched_at < edit.at
+    return edit.kind == "removal" or row.get("label") != edit.value

@@ -92,7 +92,8 @@ class Rotation:
                         cooldown.mark(row, status, reason, until, model)
                     self._forget_later(identity(key), model)
             for name in list(self._used):
-                key, uses = self._used.pop(name), self._uses.pop(name, 0)
+                key = self._used.pop(name)
+                uses = self._uses.pop(name, 0)
                 with suppress(DeckError), rows.editing_row(deck.current(), key) as row:
                     row["request_count"] = (as_count(row.get("request_count")) or 0) + uses
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 
 from ..errors import DeckError
 from ..home import auth
-from ..shapes import Json, as_dict, as_list
+from ..shapes import Json, as_count, as_dict, as_list
 from . import cooldown
 from .credential import FILE, HERMES_LOGIN, OWN_LOGIN, Credential
 
@@ -48,30 +48,26 @@ def new_row(row_id: str, label: str, source: str, base_url: str) -> Json:
 
 
 def find(rows: list[Json], key: Credential) -> Json | None:
-    by_source = not key.source.startswith("manual")
-    return next(
-        (
-            row
-            for row in rows
-            if str(row.get("id")) == key.id
-            or (row.get("source") == key.source if by_source else _holds(row, key))
-        ),
-        None,
-    )
+    return next((row for row in rows if _stands_for(row, key)), None)
 
 
-def _holds(row: Json, key: Credential) -> bool:
+def _stands_for(row: Json, key: Credential) -> bool:
+    if str(row.get("id")) == key.id:
+        return True
+    if not key.added_by_hand:
+        return row.get("source") == key.source
     return not row.get("id") and bool(key.secret and row.get("access_token") == key.secret.reveal())
 
 
 def ensure(rows: list[Json], key: Credential) -> Json:
     """The key's row. One that lives elsewhere gets a row that names it but does not hold it."""
     row = find(rows, key)
-    if row is None and key.source.startswith("manual"):
+    if row is None and key.added_by_hand:
         raise DeckError(f"The key {key.label} has been removed by another program.")
     if row is None:
         row = new_row(key.id, key.label, key.source, key.endpoint)
-        row["priority"] = len(rows) and max(len(rows), int(rows[-1].get("priority") or 0) + 1)
+        last = max((as_count(other.get("priority")) or 0 for other in rows), default=-1)
+        row["priority"] = max(len(rows), last + 1)
         row["auth_type"] = "oauth" if key.store == HERMES_LOGIN else "api_key"
         rows.append(row)
     if key.fingerprint and key.store not in (FILE, HERMES_LOGIN):
@@ -83,7 +79,7 @@ def ensure(rows: list[Json], key: Credential) -> Json:
 
 def ensure_all(rows: list[Json], keys: Sequence[Credential]) -> None:
     for key in keys:
-        if has_row_in_hermes(key) and not key.source.startswith("manual") and not key.shadowed:
+        if has_row_in_hermes(key) and not key.added_by_hand and not key.shadowed:
             ensure(rows, key)
 
 

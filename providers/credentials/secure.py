@@ -8,160 +8,33 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable
+from typing import TYPE_CHECKING
 
 from .. import files
 from ..errors import DeckError, FileError, StalePlan
 from ..home import auth, env, journal, yaml_text
-from ..home.config import LIMIT, REFERENCE, dotted
+from ..home.config import LIMIT, REFERENCE
 from ..home.data_edits import with_value
 from ..home.yaml_edit import rewrite
-from ..home.yaml_text import KeyPath
-from ..secrets import Secret, clean_key, usable_key
-from ..shapes import Json, as_dict, as_list, as_text, dig
+from ..secrets import Secret, clean_key
+from ..shapes import as_text, dig
 from ..text import plural
-from . import bridge, keyring_index, rows, vault
-from .credential import CONFIG, DOTENV, FILE, Credential
+from . import bridge, keyring_index, plain_keys, rows, vault
+from .credential import CONFIG, DOTENV, FILE
+from .plain_keys import Move
 from .reveal import from_keyring
-from .sources import Kept, referenced_variable
 
 if TYPE_CHECKING:
     from ..deck import Deck
 
 
-class Move(NamedTuple):
-    kept: Kept
-    secret: Secret
-
-    def __str__(self) -> str:
-        return f"{self.kept.label} {self.kept.masked} from {self.kept.came_from}"
-
-
-def plain_keys(deck: Deck) -> list[Move]:
-    if error := deck.config.error or deck.env.error or deck.auth.error:
-        raise error
-    keys = [key for provider in deck.directory.everything() for key in deck.pools.keys(provider)]
-    moves = list(_in_dotenv(deck, keys))
-    half_done = {
-        (kept.came_from, kept.pool, kept.fingerprint): kept for kept in keyring_index.listed(deck)
-    }
-    for make in (_in_config, _in_rows):
-        for kept, secret in make(deck, keys, lambda: [move.kept.variable for move in moves]):
-            moves.append(
-                Move(half_done.get((kept.came_from, kept.pool, kept.fingerprint), kept), secret)
-            )
-    return moves
-
-
-def _blocks(data: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPath, Json]]:
-    """Every mapping in the sections that name a model."""
-    sections = (
-        "model",
-        "providers",
-        "custom_providers",
-        "fallback_providers",
-        "fallback_model",
-        "auxiliary",
-        "delegation",
-    )
-    if path and as_dict(data):
-        yield path, data
-    for step, child in (*as_dict(data).items(), *enumerate(as_list(data))):
-        if path or step in sections:
-            yield from _blocks(child, (*path, step))
-
-
-def _inline_keys(data: Any) -> Iterator[tuple[KeyPath, Secret]]:
-    for path, block in _blocks(data):
-        for name in ("api_key", "api") if path == ("model",) else ("api_key",):
-            if "${" not in as_text(block.get(name)) and (
-                secret := usable_key(as_text(block.get(name)))
-            ):
-                yield (*path, name), secret
-
-
-def _in_dotenv(deck: Deck, keys: list[Credential]) -> Iterator[Move]:
-    wanted = {key.variable for key in keys} | {
-        referenced_variable(block) for _, block in _blocks(deck.config.raw)
-    }
-    values = {
-        name: secret for name in deck.env.lines if (secret := usable_key(deck.env.values[name]))
-    }
-    secrets = {secret for name, secret in values.items() if name in wanted}
-    for name, secret in values.items():
-        if secret in secrets:
-            owner = next((key for key in keys if key.variable == name), None)
-            pool, label, url = (
-                (owner.pool, owner.label, owner.endpoint) if owner else ("", name, "")
-            )
-            stops_rotation = (
-                owner and deck.directory.require(owner.provider).profile.key_var_beats_pool
-            )
-            exported = name in deck.config.text or not stops_rotation
-            yield Move(
-                Kept(
-                    pool,
-                    f"env:{name}",
-                    label,
-                    secret.masked,
-                    secret.fingerprint,
-                    url,
-                    exported,
-                    DOTENV,
-                ),
-                secret,
-            )
-
-
-def _in_config(
-    deck: Deck, keys: list[Credential], taken: Callable[[], list[str]]
-) -> Iterator[Move]:
-    places: dict[Secret, list[KeyPath]] = {}
-    for path, secret in _inline_keys(deck.config.raw):
-        places.setdefault(secret, []).append(path)
-    for secret, paths in places.items():
-        owner = next(
-            (
-                key
-                for key in keys
-                if key.secret == secret and key.store == CONFIG and not key.shadowed
-            ),
-            None,
-        )
-        pool, label, url = (
-            (owner.pool, owner.label, owner.endpoint) if owner else ("", dotted(paths[0]), "")
-        )
-        variable = keyring_index.free_variable(
-            deck, keyring_index.own_variable(dotted(paths[0][:-1])), taken()
-        )
-        yield Move(
-            Kept(
-                pool, f"env:{variable}", label, secret.masked, secret.fingerprint, url, True, CONFIG
-            ),
-            secret,
-        )
-
-
-def _in_rows(deck: Deck, keys: list[Credential], taken: Callable[[], list[str]]) -> Iterator[Move]:
-    for key in keys:
-        if key.store == FILE and key.secret and not key.inherited:
-            provider = deck.directory.require(key.provider)
-            kept = keyring_index.describe(
-                deck, provider, key.secret, key.label, key.endpoint, taken()
-            )
-            kept.came_from = FILE
-            yield Move(kept, key.secret)
-
-
 def preview(deck: Deck, *, back: bool) -> list[str]:
     """A line for each key that would move, then any warning."""
     if back:
-        return [
-            f"{kept.label} {kept.masked} to {kept.came_from or FILE}"
-            for kept in keyring_index.listed(deck)
-        ]
-    lines = [str(move) for move in plain_keys(deck)]
+        listed = keyring_index.listed(deck)
+        return [f"{kept.label} {kept.masked} to {kept.came_from or FILE}" for kept in listed]
+    lines = [str(move) for move in plain_keys.find(deck)]
     warning = bridge.service_warning(deck) if lines else ""
     return [*lines, f"! {warning}"] if warning else lines
 
@@ -170,7 +43,7 @@ def secure(deck: Deck, progress: Callable[[str], object] = lambda _: None) -> st
     with keyring_index.locked(deck):
         deck = deck.reread()
         deck.home.require_unmanaged()
-        moves = plain_keys(deck)
+        moves = plain_keys.find(deck)
         if not moves:
             return "There are no plain keys to move."
         if cause := vault.trouble(deck.state):
@@ -183,11 +56,8 @@ def secure(deck: Deck, progress: Callable[[str], object] = lambda _: None) -> st
         checked = _copy_and_verify(deck, moves, progress)
         progress("Removing the plain copies")
         _drop_plain_copies(deck.reread(), moves)
-    proof = (
-        "Hermes was seen to get each one."
-        if checked
-        else "No Hermes is installed to test the bridge with."
-    )
+    untested = "No Hermes is installed to test the bridge with."
+    proof = "Hermes was seen to get each one." if checked else untested
     return f"Moved {plural(len(moves), 'key')} into the keyring. {proof}"
 
 
@@ -215,35 +85,33 @@ def _copy_and_verify(deck: Deck, moves: list[Move], progress: Callable[[str], ob
 
 
 def _drop_plain_copies(deck: Deck, moves: list[Move]) -> None:
-    references = {secret: f"${{{kept.variable}}}" for kept, secret in moves}
-    references |= {
-        secret: f"${{{kept.variable}}}" for kept, secret in moves if kept.came_from == CONFIG
-    }
+    # Of a key's variables, the one that was made for the config goes in the config.
+    ranked = sorted(moves, key=lambda move: move.kept.came_from == CONFIG)
+    references = {secret: f"${{{kept.variable}}}" for kept, secret in ranked}
     _edit_config_and_journal(deck, lambda text: _with_references(deck, text, references))
-    if deck.home.auth.exists():
-        with auth.editing(deck.home.auth) as store:
-            for kept, secret in moves:
-                for row in auth.rows_of(store, kept.pool):
-                    if (
-                        kept.came_from == FILE
-                        and clean_key(as_text(row.get("access_token"))) == secret.reveal()
-                    ):
-                        del row["access_token"]
-                        row |= {"source": kept.source, "secret_fingerprint": kept.fingerprint}
-    names: dict[str, str | None] = {
-        kept.variable: None for kept, _ in moves if kept.came_from == DOTENV
-    }
-    env.write(
-        deck.home.env,
-        names,
-        drop=lambda line: line.lstrip()[:1] == "#" and any(s.reveal() in line for s in references),
-    )
+    if in_rows := [move for move in moves if move.kept.came_from == FILE]:
+        _empty_rows(deck, in_rows)
+
+    def commented_out_copy(line: str) -> bool:
+        return line.lstrip().startswith("#") and any(key.reveal() in line for key in references)
+
+    in_dotenv = (kept.variable for kept, _ in moves if kept.came_from == DOTENV)
+    env.write(deck.home, dict.fromkeys(in_dotenv), drop=commented_out_copy)
+
+
+def _empty_rows(deck: Deck, moves: list[Move]) -> None:
+    with auth.editing(deck.home.auth) as store:
+        for kept, secret in moves:
+            for row in auth.rows_of(store, kept.pool):
+                if clean_key(as_text(row.get("access_token"))) == secret.reveal():
+                    del row["access_token"]
+                    row |= {"source": kept.source, "secret_fingerprint": kept.fingerprint}
 
 
 def _with_references(deck: Deck, text: str, references: dict[Secret, str]) -> str:
     try:
         data = yaml_text.parse(text, deck.home.config).settings
-        for path, secret in list(_inline_keys(data)):
+        for path, secret in list(plain_keys.inline_keys(data)):
             data = with_value(data, path, references.get(secret, dig(data, *path)))
         text = rewrite(text, data, deck.home.config)[0]
     except FileError:
@@ -281,20 +149,21 @@ def restore(deck: Deck) -> str:
     """Each key returns to its file; one that began in the keyring goes to auth.json."""
     with keyring_index.locked(deck):
         deck = deck.reread()
+        deck.home.require_unmanaged()
+        deck.require_readable()
         moves = [
             Move(kept, from_keyring(deck.state, kept.source, kept.label))
             for kept in keyring_index.listed(deck)
         ]
-        if error := deck.config.error or deck.env.error or deck.auth.error:
-            raise error
         inline = {kept.variable: secret for kept, secret in moves if kept.came_from == CONFIG}
         _edit_config_and_journal(deck, lambda text: _with_keys(deck, text, inline))
-        named = set(re.findall(r"\w+", deck.reread().config.text))
-        as_variables = [m for m in moves if m.kept.came_from == DOTENV or m.kept.variable in named]
-        if as_variables:
-            env.write(
-                deck.home.env, {kept.variable: secret.reveal() for kept, secret in as_variables}
-            )
+        still_named = set(re.findall(r"\w+", deck.reread().config.text))
+        variables = {
+            kept.variable: secret.reveal()
+            for kept, secret in moves
+            if kept.came_from == DOTENV or kept.variable in still_named
+        }
+        env.write(deck.home, variables)
         for move in moves:
             if move.kept.came_from not in (DOTENV, CONFIG):
                 _back_to_row(deck, move)
@@ -307,7 +176,7 @@ def _with_keys(deck: Deck, text: str, inline: dict[str, Secret]) -> str:
     if not _parses(deck, text):
         return text
     data = yaml_text.parse(text, deck.home.config).settings
-    for path, block in list(_blocks(data)):
+    for path, block in list(plain_keys.blocks(data)):
         for name, value in block.items():
             if (reference := REFERENCE.fullmatch(as_text(value))) and reference[1] in inline:
                 data = with_value(data, (*path, name), inline[reference[1]].reveal())
@@ -318,14 +187,10 @@ def _back_to_row(deck: Deck, move: Move) -> None:
     kept, key = move.kept, move.secret.reveal()
     with auth.editing(deck.home.auth) as store:
         pool = rows.pool_in(store, kept.pool)
-        row = next(
-            (r for r in pool if r.get("source") == kept.source or r.get("access_token") == key),
-            None,
-        )
-        if row is None:
-            pool.append(
-                row := rows.new_row(os.urandom(3).hex(), kept.label, "manual", kept.endpoint)
-            )
+        own = (r for r in pool if r.get("source") == kept.source or r.get("access_token") == key)
+        if (row := next(own, None)) is None:
+            row = rows.new_row(os.urandom(3).hex(), kept.label, "manual", kept.endpoint)
+            pool.append(row)
             rows.renumber(pool)
         row.pop("secret_fingerprint", None)
         row |= {"source": "manual", "access_token": key}

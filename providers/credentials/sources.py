@@ -6,12 +6,13 @@ import base64
 import itertools
 import json
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from msgspec import Struct, field
 
-from .. import files, urls
+from .. import files
 from ..directory import CUSTOM, Provider
 from ..errors import FileError
 from ..home.auth import timestamp
@@ -19,7 +20,7 @@ from ..home.config import KEY_PATHS, REFERENCE
 from ..home.yaml_text import KeyPath
 from ..secrets import Secret, usable_key
 from ..shapes import Json, as_dict, as_text, dig
-from .credential import CONFIG, HERMES_LOGIN, KEYRING, OWN_LOGIN
+from .credential import CONFIG, FILE, HERMES_LOGIN, KEYRING, OWN_LOGIN, SHELL, variable_in
 
 if TYPE_CHECKING:
     from ..deck import Deck
@@ -38,9 +39,13 @@ class Kept(Struct):
     came_from: str = ""  # the file that `keys secure` took it from
     expires_at: float | None = None
 
+    @classmethod
+    def of(cls, secret: Secret, pool: str, source: str, label: str, endpoint: str) -> Kept:
+        return cls(pool, source, label, secret.masked, secret.fingerprint, endpoint)
+
     @property
     def variable(self) -> str:
-        return self.source.removeprefix("env:") if self.source.startswith("env:") else ""
+        return variable_in(self.source)
 
 
 class KeptList(Struct):
@@ -80,14 +85,20 @@ def key_variables(deck: Deck, provider: Provider) -> list[str]:
     return names
 
 
+def in_row(row: Json) -> Found:
+    """The key that a pool's row holds itself."""
+    source = as_text(row.get("source")) or "manual"
+    token = as_text(row.get("agent_key") or row.get("access_token"))
+    store = HERMES_LOGIN if row.get("auth_type") == "oauth" else FILE
+    url = as_text(row.get("inference_base_url") or row.get("base_url"))
+    return Found(source, source, store, usable_key(token), None, url, expiry(row, token))
+
+
 def referenced_variable(settings: Json) -> str:
     """The variable that a config entry takes its key from."""
-    reference = REFERENCE.fullmatch(as_text(settings.get("api_key")))
-    return (
-        reference[1]
-        if reference
-        else as_text(settings.get("key_env") or settings.get("api_key_env"))
-    )
+    if reference := REFERENCE.fullmatch(as_text(settings.get("api_key"))):
+        return reference[1]
+    return as_text(settings.get("key_env") or settings.get("api_key_env"))
 
 
 def _kept(deck: Deck, provider: Provider) -> Iterator[Found]:
@@ -107,9 +118,7 @@ def _variables(deck: Deck, provider: Provider) -> Iterator[Found]:
             yield Found(f"env:{name}", name, deck.env.where(name), secret)
         inherited = usable_key(deck.env.shell.get(name, ""))
         if inherited and inherited != secret:
-            yield Found(
-                f"shell:{name}", name, "shell", inherited, shadowed=f".env also sets {name}"
-            )
+            yield Found(f"shell:{name}", name, SHELL, inherited, shadowed=f".env also sets {name}")
 
 
 def _config_keys(deck: Deck, provider: Provider) -> Iterator[Found]:
@@ -118,23 +127,17 @@ def _config_keys(deck: Deck, provider: Provider) -> Iterator[Found]:
         store = _store_behind(deck, (*entry.path, "api_key"))
         yield Found(f"config:{entry.title}", entry.title, store, entry.key, endpoint=entry.base_url)
     main = deck.directory.find(block.provider or CUSTOM) if block.key else None
-    if main and block.key and (path := deck.config.first_set(*KEY_PATHS)):
-        store = _store_behind(deck, path)
-        if main.name == CUSTOM and provider.name == CUSTOM:
-            url = block.base_url or provider.profile.default_url(deck.around)
-            yield Found("model_config", "model.api_key", store, block.key, endpoint=url)
-        elif (
-            main.name == CUSTOM
-            and entry
-            and urls.origin(entry.base_url) == urls.origin(block.base_url)
-        ):
-            if entry.base_url == block.base_url and entry.key != block.key:
-                yield Found(
-                    "model_config", "model.api_key", store, block.key, endpoint=entry.base_url
-                )
-        elif main.name == provider.name and (not entry or entry.key != block.key):
-            why = "Hermes reads model.api_key only for the provider `custom`"
-            yield Found("model_config", "model.api_key", store, block.key, shadowed=why)
+    if not main or not (path := deck.config.first_set(*KEY_PATHS)):
+        return
+    found = partial(Found, "model_config", "model.api_key", _store_behind(deck, path), block.key)
+    if entry and entry.key == block.key:
+        return
+    if main.name == CUSTOM == provider.name:
+        yield found(endpoint=block.base_url or provider.profile.default_url(deck.around))
+    elif main.name == CUSTOM and entry and entry.base_url == block.base_url:
+        yield found(endpoint=entry.base_url)
+    elif main.name == provider.name:
+        yield found(shadowed="Hermes reads model.api_key only for the provider `custom`")
 
 
 def _store_behind(deck: Deck, path: KeyPath) -> str:
@@ -143,9 +146,8 @@ def _store_behind(deck: Deck, path: KeyPath) -> str:
 
 
 def _hermes_login(state: Json, provider: Provider) -> Iterator[Found]:
-    token = as_text(
-        state.get("agent_key") or state.get("access_token") or dig(state, "tokens", "access_token")
-    )
+    nested = dig(state, "tokens", "access_token")
+    token = as_text(state.get("agent_key") or state.get("access_token") or nested)
     if secret := usable_key(token):
         source = "oauth" if provider.profile.auth_type == "oauth_minimax" else "device_code"
         label = as_text(state.get("label")) or "signed in with Hermes"

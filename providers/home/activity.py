@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 import time
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -31,6 +32,9 @@ class ChatSize(Struct, frozen=True):
     source: str
     estimated: bool = False
     tools: tuple[tuple[str, int], ...] = ()  # name and tokens, where the chat's own are known
+
+    def size(self, wording: Callable[[int], str]) -> str:
+        return f"~{wording(self.tokens)}" if self.estimated else wording(self.tokens)
 
 
 def recent_usage(home: Home) -> list[Usage]:

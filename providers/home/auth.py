@@ -6,6 +6,7 @@ import json
 from collections.abc import Generator
 from contextlib import contextmanager
 from datetime import UTC, datetime
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -71,20 +72,18 @@ class Auth:
 
     def rows(self, pool: str) -> tuple[list[Json], bool]:
         """The rows, and whether they are the root home's."""
-        own, root = rows_of(self.own, pool), rows_of(self.root, pool)
+        own = rows_of(self.own, pool)
+        root = rows_of(self.root, pool)
         return own or root, bool(root and not own)
 
     @property
     def states(self) -> Json:
         return as_dict(self.root.get("providers")) | as_dict(self.own.get("providers"))
 
-    @property
+    @cached_property
     def pool_names(self) -> set[str]:
-        return {
-            name
-            for store in (self.own, self.root)
-            for name in as_dict(store.get("credential_pool"))
-        }
+        own, root = (as_dict(store.get("credential_pool")) for store in (self.own, self.root))
+        return {*own, *root}
 
     def suppressed(self, pool: str) -> list[str]:
         return as_list(dig(self.own, "suppressed_sources", pool))

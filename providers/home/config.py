@@ -71,7 +71,10 @@ class Config:
     def __init__(
         self, path: Path, text: str, env: Mapping[str, str], admin: Json | None = None
     ) -> None:
-        self.path, self.text, self._env, self.admin = path, text, env, admin or {}
+        self.path = path
+        self.text = text
+        self._env = env
+        self.admin = admin or {}
         self.error: FileError | None = None
         document = yaml_text.parse(text, path)
         if document.data is not None and not is_dict(document.data):
@@ -128,10 +131,17 @@ class Config:
     @cached_property
     def entries(self) -> list[Entry]:
         keyed = [("providers", key) for key in as_dict(self.get("providers"))]
-        listed = [
-            ("custom_providers", at) for at, _ in enumerate(as_list(self.get("custom_providers")))
-        ]
+        places = range(len(as_list(self.get("custom_providers"))))
+        listed = [("custom_providers", at) for at in places]
         return [entry for path in (*keyed, *listed) if (entry := self._entry(path))]
+
+    @cached_property
+    def moa_presets(self) -> dict[str, KeyPath]:
+        """Where each preset is. `moa:` holds several under `presets`, or is one itself."""
+        moa = as_dict(self.get("moa"))
+        if presets := as_dict(moa.get("presets")):
+            return {str(name): ("moa", "presets", name) for name in presets}
+        return {"default": ("moa",)} if moa else {}
 
     def _entry(self, path: KeyPath) -> Entry | None:
         settings = as_dict(self.get(*path))
@@ -161,9 +171,8 @@ class Config:
     def findings(self) -> list[Finding]:
         """What modeldeck understood but Hermes will not."""
         if self.error:
-            return [
-                Finding("error", str(self.error), "mend that line; nothing is written until then")
-            ]
+            fix = "mend that line; nothing is written until then"
+            return [Finding("error", str(self.error), fix)]
         entry_urls = [p for entry in self.entries for p in entry.paths("api", "url", "base_url")]
         entry_keys = [path for entry in self.entries for path in entry.paths("api_key")]
         return [
@@ -173,10 +182,13 @@ class Config:
         ]
 
     def _repeated_keys(self) -> Iterator[Finding]:
-        text, line, counted = self.text.removeprefix(yaml_text.BOM), 1, 0
+        text = self.text.removeprefix(yaml_text.BOM)
+        line = 1
+        counted = 0
         repeated = yaml_text.repeated_keys(self._root) if self._root else ()
         for key in sorted(repeated, key=lambda key: key.start):
-            line, counted = line + text.count("\n", counted, key.start), key.start
+            line = line + text.count("\n", counted, key.start)
+            counted = key.start
             message = f"{self.path}, line {line}: `{key.text}` appears twice; only this one counts"
             yield Finding("warning", message, "merge the two by hand")
 
@@ -198,9 +210,7 @@ class Config:
     def _expand(self, value: Any, name: str) -> Any:
         if type(value) is str:
             text = REFERENCE.sub(lambda found: self._env.get(found[1], found[0]), value)
-            for secret in (
-                [text] if names_a_secret(name) else urls.secrets_in(text) if "://" in text else ()
-            ):
+            for secret in [text] if names_a_secret(name) else urls.secrets_in(text):
                 usable_key(secret)  # from here on it is redacted
             return text
         if is_dict(value):

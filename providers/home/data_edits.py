@@ -24,10 +24,13 @@ def differences(old: Any, new: Any, path: KeyPath = ()) -> Iterator[tuple[KeyPat
         yield from (((*path, key), ABSENT) for key in old if key not in new)
     elif is_list(old) and is_list(new) and bool(old) == bool(new):
         yield from _list_differences(old, new, path)
-    elif type(old) is not type(new) or (
-        old != new and repr(old) != repr(new)
-    ):  # NaN equals itself here
+    elif not _same(old, new):
         yield path, new
+
+
+def _same(old: Any, new: Any) -> bool:
+    """1 is not true here, and NaN is itself."""
+    return type(old) is type(new) and (old == new or repr(old) == repr(new))
 
 
 def _list_differences(

@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,10 +21,12 @@ if TYPE_CHECKING:
     from dotenv.parser import Binding
 
 LIMIT = 4 * files.MEGABYTE
+_WRAPPED = "has quotes, `Bearer` or invisible characters around it, which Hermes may send"
 
 
 class Env:
     def __init__(self, home: Home) -> None:
+        self._home = home
         self.shell = dict(os.environ)
         self.values = dict(self.shell)
         self.lines: dict[str, Binding] = {}  # the line of the home's `.env` that counts
@@ -50,11 +52,9 @@ class Env:
             if own and line.key in self.lines and value != self.values[line.key]:
                 self._warn(path, line, f"{line.key} is set twice; this one wins")
             if names_a_secret(line.key) and usable_key(value) and clean_key(value) != value:
-                cause = (
-                    "has quotes, `Bearer` or invisible characters around it, which Hermes may send"
-                )
-                mend = partial(write, path, {line.key: clean_key(value)})
-                self._warn(path, line, f"the key {line.key} {cause}", mend)
+                cause = f"the key {line.key} {_WRAPPED}"
+                mend = partial(write, self._home, {line.key: clean_key(value)})
+                self._warn(path, line, cause, mend if own else None)
             self.values[line.key] = value
             if own:
                 self.lines[line.key] = line
@@ -63,9 +63,8 @@ class Env:
         self, path: Path, line: Binding, cause: str, mend: Callable[[], None] | None = None
     ) -> None:
         message = f"{path}, line {_line_number(line)}: {cause}"
-        self.findings.append(
-            Finding("warning", message, f"rewrite {line.key} bare" if mend else "", repair=mend)
-        )
+        fix = f"rewrite {line.key} bare" if mend else ""
+        self.findings.append(Finding("warning", message, fix, repair=mend))
 
     def _interpolate(self, value: str) -> str:
         from dotenv.variables import parse_variables
@@ -91,41 +90,54 @@ def _line_number(line: Binding) -> int:
     return line.original.line + _blank_lines_before(line).count("\n")
 
 
+def _rewrite(home: Home, new_lines: Callable[[list[Binding], str], Iterator[str]]) -> None:
+    """`new_lines` is given the file's lines and its line end."""
+    home.require_unmanaged()
+    with files.locked(home.auth_lock):  # Hermes has no lock for .env, so its other one serves
+        text = files.read_text(home.env, LIMIT) or ""
+        bom = BOM if text.startswith(BOM) else ""
+        edited = bom + "".join(new_lines(_bindings(text), "\r\n" if "\r\n" in text else "\n"))
+        if edited != text:
+            files.sweep_temporaries(home.env)
+            files.write_atomic(home.env, edited.encode(), holds_key=True)
+
+
 def write(
-    path: Path, changes: Mapping[str, str | None], drop: Callable[[str], bool] = lambda _: False
+    home: Home, changes: Mapping[str, str | None], drop: Callable[[str], bool] = lambda _: False
 ) -> None:
     """Set variables, or remove them with None, and remove the lines that `drop` picks out."""
-    text = files.read_text(path, LIMIT) or ""
-    newline = "\r\n" if "\r\n" in text else "\n"
-    waiting = {
-        name: f"{name}={_quoted(value)}{newline}" for name, value in changes.items() if value
-    }
-    edited = BOM if text.startswith(BOM) else ""
-    for line in _bindings(text):
-        if line.key in changes or drop(line.original.string):
-            edited += _blank_lines_before(line) + waiting.pop(line.key or "", "")
-        else:
-            edited += line.original.string
-    if waiting and edited.removeprefix(BOM) and not edited.endswith("\n"):
-        edited += newline
-    edited += "".join(waiting.values())
-    if edited != text:
-        files.write_atomic(path, edited.encode(), holds_key=True)
+
+    def new_lines(lines: list[Binding], newline: str) -> Iterator[str]:
+        waiting = {
+            name: f"{name}={_quoted(value)}{newline}" for name, value in changes.items() if value
+        }
+        ended = True
+        for line in lines:
+            written = line.original.string
+            if line.key in changes or drop(written):
+                written = _blank_lines_before(line) + waiting.pop(line.key or "", "")
+            ended = written.endswith("\n") if written else ended
+            yield written
+        if waiting and not ended:
+            yield newline
+        yield from waiting.values()
+
+    _rewrite(home, new_lines)
 
 
-def lift_comment(path: Path, name: str) -> None:
+def lift_comment(home: Home, name: str) -> None:
     """Move the comment that trails this variable to a line of its own above it."""
-    text = files.read_text(path, LIMIT) or ""
-    newline = "\r\n" if "\r\n" in text else "\n"
-    edited = BOM if text.startswith(BOM) else ""
-    for line in _bindings(text):
-        written = line.original.string
-        if line.key == name and (comment := trailing_comment(line)):
-            start = len(_blank_lines_before(line))
-            setting = written[start : comment.start()] + written[comment.end() :]
-            written = written[:start] + comment[1] + newline + setting
-        edited += written
-    files.write_atomic(path, edited.encode(), holds_key=True)
+
+    def new_lines(lines: list[Binding], newline: str) -> Iterator[str]:
+        for line in lines:
+            written = line.original.string
+            if line.key == name and (comment := trailing_comment(line)):
+                start = len(_blank_lines_before(line))
+                setting = written[start : comment.start()] + written[comment.end() :]
+                written = written[:start] + comment[1] + newline + setting
+            yield written
+
+    _rewrite(home, new_lines)
 
 
 def trailing_comment(line: Binding) -> re.Match[str] | None:

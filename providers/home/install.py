@@ -11,7 +11,7 @@ import msgspec
 
 from .. import hermes_rules
 from ..errors import DeckError
-from ..shapes import as_text, dig
+from ..shapes import as_text, dig, from_json
 from .paths import Home
 
 
@@ -23,16 +23,18 @@ class Hermes(msgspec.Struct, frozen=True):
     python: Path | None = None
 
     @property
+    def newer_than_known(self) -> bool:
+        return hermes_rules.version_numbers(self.version or "") > hermes_rules.NEWEST_KNOWN
+
+    @property
     def basis(self) -> str:
         """Which rules a forecast follows, and how far they can be trusted."""
         if not self.present:
             return "no Hermes found: modeldeck's own rules"
         if self.version is None:
             return f"Hermes {self.rules.name} rules, guessed from the config"
-        if hermes_rules.version_numbers(self.version) > hermes_rules.NEWEST_KNOWN:
-            return (
-                f"Hermes {self.version} is newer than we know: {self.rules.name} rules, unchecked"
-            )
+        if self.newer_than_known:
+            return f"Hermes {self.version} is newer than known: {self.rules.name} rules, unchecked"
         return f"Hermes {self.version}, by the {self.rules.name} rules"
 
 
@@ -78,10 +80,7 @@ def _trees(home: Home, launcher: Path | None, python: Path | None) -> Iterator[P
 
 
 def _version_in(tree: Path) -> str | None:
-    try:
-        stamp = msgspec.json.decode(_head(tree / "install-stamp.json"))
-    except ValueError:
-        stamp = None
+    stamp = from_json(_head(tree / "install-stamp.json"))
     stale = dig(stamp, "source") == "git" and dig(stamp, "commit") != _git_head(tree)
     if not stale and (version := as_text(dig(stamp, "baseVersion"))):
         return version

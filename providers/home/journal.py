@@ -14,6 +14,7 @@ from ..route import Session
 from ..state import Folder
 
 KEPT_ENTRIES = 200
+_DIGITS = 9
 
 
 class Entry(Struct, frozen=True):
@@ -31,9 +32,8 @@ def locked(state: Folder) -> AbstractContextManager[None]:
 
 
 def _names(state: Folder) -> list[str]:
-    return sorted(
-        (path.stem for path in (state.path / "journal").glob("[0-9]*.json")), reverse=True
-    )
+    numbered = (state.path / "journal").glob("[0-9]" * _DIGITS + ".json")
+    return sorted((path.stem for path in numbered), reverse=True)
 
 
 def entries(state: Folder) -> Iterator[tuple[str, Entry]]:
@@ -45,7 +45,7 @@ def entries(state: Folder) -> Iterator[tuple[str, Entry]]:
 
 def record(state: Folder, entry: Entry) -> str:
     names = _names(state)
-    name = f"{int(names[0].partition('.')[0]) + 1 if names else 1:09}"
+    name = str(int(names[0]) + 1 if names else 1).zfill(_DIGITS)
     for leftover in (state.path / "journal").glob(".*.tmp"):
         leftover.unlink()
     state.sub("journal").save(name, entry)

@@ -19,6 +19,7 @@ class Home:
         self.config = path / "config.yaml"
         self.env = path / ".env"
         self.auth = path / "auth.json"
+        self.auth_lock = path / "auth.lock"
         self.provider_plugins = path / "plugins" / "model-providers"
         self.admin = Path(environ.get("HERMES_MANAGED_DIR") or "/etc/hermes")
         self._declared_managed = environ.get("HERMES_MANAGED", "") not in ("", "0", "false")
@@ -38,9 +39,8 @@ class Home:
         profile = profile.lower()
         home = cls(root if profile == "default" else root / "profiles" / profile, root, environ)
         if profile not in home.profiles():
-            raise DeckError(
-                f"No Hermes profile {profile!r}. There is: {', '.join(home.profiles())}."
-            )
+            known = ", ".join(home.profiles())
+            raise DeckError(f"No Hermes profile {profile!r}. There is: {known}.")
         return home
 
     @property

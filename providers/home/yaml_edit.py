@@ -96,10 +96,8 @@ class _Editor:
             above = [root.at(path[:depth]) for depth in range(len(path))]
             beneath = target.walk() if (target := root.at(path)) else ()
             anchors = {s.anchor for s in (*above, *beneath) if s and s.anchor and s.kind != "alias"}
-            alias = next(
-                (s for s in root.walk() if s.kind == "alias" and s.anchor in anchors), None
-            )
-            if alias is None:
+            aliases = (s for s in root.walk() if s.kind == "alias" and s.anchor in anchors)
+            if (alias := next(aliases, None)) is None:
                 return
             self.splice(alias.start, alias.end, _inline(self.anchored_value(alias.anchor), True))
 
@@ -161,7 +159,8 @@ class _Editor:
 
     def cut(self, parent: Span, position: int) -> None:
         entries = parent.entries()
-        start, end = self.entry_start(parent, position), entries[position][1].end
+        start = self.entry_start(parent, position)
+        end = entries[position][1].end
         line_start = start - self.column(start)
         if parent.flow and position == len(entries) - 1:
             self.splice(entries[position - 1][1].end, end, "")
@@ -201,9 +200,8 @@ class _Editor:
                     lines.append(f"{opening} {_inline(item, False)}")
             return lines
         for item in value:
-            first, *rest = (
-                self.block(item, column + 2) if _is_block(item) else [_inline(item, False)]
-            )
+            nested = _is_block(item)
+            first, *rest = self.block(item, column + 2) if nested else [_inline(item, False)]
             lines += [f"{margin}- {first.lstrip()}", *rest]
         return lines
 

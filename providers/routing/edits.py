@@ -1,4 +1,4 @@
-"""Previewed changes to fallbacks, side tasks, MoA members, aliases and endpoints."""
+"""Previewed changes to fallbacks, side tasks, MoA members and aliases."""
 
 from __future__ import annotations
 
@@ -6,18 +6,17 @@ import re
 from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
-from .. import urls
 from ..directory import CUSTOM, MOA
 from ..errors import DeckError
 from ..findings import Edit
 from ..home.data_edits import ABSENT
 from ..home.yaml_text import KeyPath
 from ..route import Choice, Route
-from ..shapes import Json, as_dict, as_list, dig, present
+from ..shapes import Json, as_dict, as_list, as_text, dig, present
 from ..switching import consequences
 from ..switching.change import Change, draft
 from ..switching.config_edits import entry_edits
-from ..switching.resolve import global_route, key_problem, resolve
+from ..switching.resolve import global_route, resolve
 from ..text import slug
 from . import slots
 from .slots import Slot
@@ -42,88 +41,75 @@ def slot_fields(route: Route) -> Json:
 
 
 def _assignment(deck: Deck, path: KeyPath, route: Route) -> Iterator[Edit]:
-    old, fields = as_dict(dig(deck.config.raw, *path)), slot_fields(route)
-    same_endpoint = all(
-        (old.get(name) or None) == fields.get(name) for name in ("provider", "base_url")
-    )
-    yield from (((*path, name), value) for name, value in fields.items())
-    if not same_endpoint:
-        yield from (
-            ((*path, name), ABSENT) for name in ROUTE_FIELDS if old.get(name) and name not in fields
-        )
+    old = as_dict(dig(deck.config.raw, *path))
+    fields = slot_fields(route)
+    for name, value in fields.items():
+        yield (*path, name), value
+    if any((old.get(name) or None) != fields.get(name) for name in ("provider", "base_url")):
+        stale = (name for name in ROUTE_FIELDS if old.get(name) and name not in fields)
+        yield from (((*path, name), ABSENT) for name in stale)
     yield from entry_edits(deck, route)
 
 
 def loses_key(deck: Deck, path: KeyPath, edits: list[Edit]) -> list[str]:
     gone = any(value is ABSENT and edited in (path, (*path, "api_key")) for edited, value in edits)
-    inline = str(dig(deck.config.raw, *path, "api_key") or "${")
-    return (
-        ["Its inline key leaves config.yaml; undo brings it back."]
-        if gone and "${" not in inline
-        else []
-    )
+    key = as_text(dig(deck.config.raw, *path, "api_key"))
+    if gone and key and "${" not in key:
+        return ["Its inline key leaves config.yaml; undo brings it back."]
+    return []
 
 
-def fitness(deck: Deck, route: Route, *, runs_the_agent: bool) -> tuple[list[str], list[str]]:
-    """Warnings and blockers. A side task may have a small window; a fallback may not."""
-    warnings = [f"{route.model} is deprecated."] * route.facts.deprecated
+def cautions(route: Route, *, runs_the_agent: bool) -> Iterator[str]:
+    if route.facts.deprecated:
+        yield f"{route.model} is deprecated."
     if route.provider.origin == "catalogue":
-        warnings.append(
-            f"Your key will go to {urls.host(route.base_url)}, "
-            "an address from the community catalogue."
-        )
+        yield consequences.community_address(route)
     if route.provider.name == CUSTOM and any(key.source == "model_config" for key in route.keys):
-        warnings.append(
+        yield (
             "Its key is in the model block, which only the main model reads. "
             "Give the endpoint an entry."
         )
-    if not runs_the_agent:
-        return warnings, [reason for reason in (route.problem or key_problem(route),) if reason]
-    warnings += ["This model cannot call tools, which an agent needs."] * (
-        route.facts.calls_tools is False
-    )
-    return warnings, consequences.unusable(deck, route)
+    if runs_the_agent and route.facts.calls_tools is False:
+        yield consequences.NO_TOOLS
+
+
+def _unfit_as_fallback(deck: Deck, route: Route, path: KeyPath) -> Iterator[str]:
+    main = global_route(deck)
+    if main and route.same_place(main):
+        yield f"{route.name} is the main model, so it cannot stand in for it."
+    if any(slot.path != path and route.same_place(slot.route) for slot in slots.fallbacks(deck)):
+        yield f"{route.name} is already in the chain."
 
 
 def assign(deck: Deck, kind: slots.Kind, name: str, path: KeyPath, choice: Choice) -> Change:
-    """Point one slot at a model."""
+    """Point one slot at a model. Only one that gets the whole chat needs a full window."""
     route = resolve(deck, choice)
     edits = list(_assignment(deck, path, route))
     whole_chat = (
         kind in ("fallback", "delegation") or name == "compression" or name.endswith("aggregator")
     )
-    warnings, blockers = fitness(deck, route, runs_the_agent=whole_chat)
+    warnings = [*cautions(route, runs_the_agent=whole_chat), *loses_key(deck, path, edits)]
+    blockers = consequences.unusable(deck, route, needs_window=whole_chat)
     if name == "vision" and route.facts.vision is False:
         blockers.append(f"{route.model} cannot see images.")
     if route.provider.name == MOA and kind == "moa":
         blockers.append("A MoA member cannot itself be MoA.")
     if kind == "fallback":
-        main = global_route(deck)
-        if main and route.same_place(main):
-            blockers.append(f"{route.name} is the main model, so it cannot stand in for it.")
-        taken = [s.route for s in slots.fallbacks(deck) if s.path != path]
-        blockers += [f"{route.name} is already in the chain."] * any(
-            route.same_place(other) for other in taken
-        )
-    title = f"{kind} {name} → {route.name}"
-    return draft(
-        deck, title, edits, warnings=warnings + loses_key(deck, path, edits), blockers=blockers
-    )
+        blockers += _unfit_as_fallback(deck, route, path)
+    return draft(deck, f"{kind} {name} → {route.name}", edits, warnings=warnings, blockers=blockers)
 
 
-def reassign(deck: Deck, slot: Slot, choice: Choice) -> Change:
+def reassign(deck: Deck, choice: Choice, slot: Slot) -> Change:
     if slot.kind == "alias":  # the short form has no room for an address, and this one beats it
-        return set_alias(deck, slot.name, choice)
+        return set_alias(deck, choice, slot.name)
     _require_unmoved(deck, slot)
     return assign(deck, slot.kind, slot.name, slot.path, choice)
 
 
 def _require_unmoved(deck: Deck, slot: Slot) -> None:
     """A place in a list may hold something else after another program's edit."""
-    if not any(
-        now.path == slot.path and now.route.choice == slot.route.choice
-        for now in slots.all_slots(deck)
-    ):
+    now = [(each.path, each.route.choice) for each in slots.all_slots(deck)]
+    if (slot.path, slot.route.choice) not in now:
         raise DeckError(f"{slot.role} has been changed by another program. Choose it again.")
 
 
@@ -133,10 +119,10 @@ def _chain(deck: Deck) -> list[Json]:
 
 def chain_edits(deck: Deck, chain: list[Json]) -> list[Edit]:
     """One list, so that its order is the whole order."""
-    folded: list[Edit] = (
-        [(("fallback_model",), ABSENT)] if deck.config.raw.get("fallback_model") else []
-    )
-    return [(("fallback_providers",), chain), *folded]
+    edits: list[Edit] = [(("fallback_providers",), chain)]
+    if deck.config.raw.get("fallback_model"):
+        edits.append((("fallback_model",), ABSENT))
+    return edits
 
 
 def add_fallback(deck: Deck, choice: Choice) -> Change:
@@ -175,25 +161,19 @@ def remove(deck: Deck, slot: Slot) -> Change:
     return draft(deck, f"removal of {slot.role}", edits, warnings=loses_key(deck, slot.path, edits))
 
 
-def set_task(deck: Deck, name: str, choice: Choice) -> Change:
-    if name not in slots.task_names(deck):
-        raise DeckError(
-            f"There is no side task {name!r}. There is: {', '.join(slots.task_names(deck))}."
-        )
-    return assign(
-        deck,
-        "delegation" if name == slots.DELEGATION else "task",
-        name,
-        slots.task_path(name),
-        choice,
-    )
+def set_task(deck: Deck, choice: Choice, name: str) -> Change:
+    names = slots.task_names(deck)
+    if name not in names:
+        raise DeckError(f"There is no side task {name!r}. There is: {', '.join(names)}.")
+    return assign(deck, slots.task_kind(name), name, slots.task_path(name), choice)
 
 
-def set_alias(deck: Deck, name: str, choice: Choice) -> Change:
-    return assign(deck, "alias", name := checked_name(name), ("model_aliases", name), choice)
+def set_alias(deck: Deck, choice: Choice, name: str) -> Change:
+    name = checked_name(name)
+    return assign(deck, "alias", name, ("model_aliases", name), choice)
 
 
-def set_moa_member(deck: Deck, preset: str, choice: Choice, *, aggregator: bool) -> Change:
+def set_moa_member(deck: Deck, choice: Choice, preset: str, *, aggregator: bool) -> Change:
     moa = as_dict(deck.config.get("moa"))
     unnamed = bool(moa.get("aggregator") or moa.get("reference_models")) and not moa.get("presets")
     if unnamed and preset != "default":
@@ -204,6 +184,5 @@ def set_moa_member(deck: Deck, preset: str, choice: Choice, *, aggregator: bool)
     if aggregator:
         return assign(deck, "moa", f"{preset} aggregator", (*base, "aggregator"), choice)
     place = len(as_list(deck.config.get(*base, "reference_models")))
-    return assign(
-        deck, "moa", f"{preset} reference {place + 1}", (*base, "reference_models", place), choice
-    )
+    path = (*base, "reference_models", place)
+    return assign(deck, "moa", f"{preset} reference {place + 1}", path, choice)

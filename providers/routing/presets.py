@@ -18,6 +18,8 @@ from ..route import Choice, Route
 from ..shapes import dig
 from ..switching import naming
 from ..switching.change import Change, draft
+from ..switching.config_edits import entry_edits
+from ..switching.consequences import TASKS_LEFT_BEHIND, unusable
 from ..switching.plan import Context, plan_switch
 from ..switching.resolve import global_choice, resolve
 from . import edits, slots
@@ -36,10 +38,8 @@ class Preset(Struct, forbid_unknown_fields=True):
 
     @property
     def summary(self) -> str:
-        chain = " → ".join(
-            f"{choice.provider} · {choice.model}" for choice in (self.main, *self.fallbacks)
-        )
-        return chain + (f"; {', '.join(self.tasks)}" if self.tasks else "")
+        chain = [f"{choice.provider} · {choice.model}" for choice in (self.main, *self.fallbacks)]
+        return " → ".join(chain) + (f"; {', '.join(self.tasks)}" if self.tasks else "")
 
 
 def saved(deck: Deck) -> dict[str, Preset]:
@@ -56,28 +56,24 @@ def capture(deck: Deck) -> Preset:
     main = global_choice(deck)
     if main is None:
         raise deck.config.error or DeckError("There is no main model to save yet.")
+    preset = Preset(_shareable(main))
+    for slot in slots.all_slots(deck):
+        if slot.kind == "fallback":
+            preset.fallbacks.append(_shareable(slot.route.choice))
+        elif slot.kind in ("task", "delegation") and not slot.auto:
+            preset.tasks[slot.name] = _shareable(slot.route.choice)
+    return preset
 
-    def shareable(choice: Choice) -> Choice:
-        return replace(choice, base_url=urls.without_secrets(choice.base_url))
 
-    chosen = [slot for slot in slots.all_slots(deck) if not slot.auto]
-    return Preset(
-        shareable(main),
-        [shareable(slot.route.choice) for slot in chosen if slot.kind == "fallback"],
-        {
-            slot.name: shareable(slot.route.choice)
-            for slot in chosen
-            if slot.kind in ("task", "delegation")
-        },
-    )
+def _shareable(choice: Choice) -> Choice:
+    return replace(choice, base_url=urls.without_secrets(choice.base_url))
 
 
 def save(deck: Deck, name: str, preset: Preset, *, overwrite: bool = False) -> None:
+    name = edits.checked_name(name)
     with deck.own.editing("presets", dict[str, Preset]) as presets:
-        if presets.get(name := edits.checked_name(name), preset) != preset and not overwrite:
-            raise DeckError(
-                f"There is already a preset {name}. Delete it first, or use another name."
-            )
+        if presets.get(name, preset) != preset and not overwrite:
+            raise DeckError(f"There is already a preset {name}. Delete it, or use another name.")
         presets[name] = preset
 
 
@@ -106,68 +102,59 @@ def _in_this_home(deck: Deck, choice: Choice) -> Choice:
     provider = deck.directory.require(choice.provider)
     if not choice.base_url or choice.base_url == deck.pools.address(provider):
         return replace(choice, provider=provider.name)
-    return replace(
-        naming.at_url(deck, choice.base_url, choice.model), api_mode=choice.api_mode, pin=choice.pin
-    )
+    elsewhere = naming.at_url(deck, choice.base_url, choice.model)
+    return replace(elsewhere, api_mode=choice.api_mode, pin=choice.pin)
 
 
 def plan_apply(deck: Deck, name: str) -> Change:
     """The steps are worked out one upon another, then written as one."""
-    preset, stage = named(deck, name), deck
-    steps = [plan_switch(deck, _in_this_home(deck, preset.main), "global", Context([])).change]
-
-    def then() -> Deck:
-        return deck.with_config(steps[-1].after)
-
-    stage = then()
+    preset = named(deck, name)
+    switch = plan_switch(deck, _in_this_home(deck, preset.main), "global", Context([]))
+    stage = deck.with_config(switch.change.after)
     chain = [resolve(stage, _in_this_home(deck, choice)) for choice in preset.fallbacks]
-    steps.append(_replace_chain(stage, chain))
-    for task in slots.task_names(deck):
-        stage = then()
-        if task in preset.tasks and not _already(stage, task, preset.tasks[task]):
-            steps.append(edits.set_task(stage, task, _in_this_home(deck, preset.tasks[task])))
-        elif (
-            task not in preset.tasks
-            and (
-                slot := slots.side_task(
-                    stage, task, chain[0] if chain else resolve(stage, preset.main)
-                )
-            )
-            and not slot.auto
-        ):
-            steps.append(edits.remove(stage, slot))
-    warnings = [
-        warning for step in steps for warning in step.warnings if "side tasks stay" not in warning
+    steps = [switch.change, _replace_chain(stage, chain)]
+    tasks = slots.task_names(deck)
+    for task in tasks:
+        stage = deck.with_config(steps[-1].after)
+        if step := _task_step(stage, task, preset.tasks.get(task), switch.after.route):
+            steps.append(step)
+    # The preset decides the side tasks, so the switch's own warning about them does not hold.
+    warnings = [w for step in steps for w in step.warnings if not w.startswith(TASKS_LEFT_BEHIND)]
+    warnings += [
+        f"This Hermes has no side task {task}, so that part is left out."
+        for task in preset.tasks
+        if task not in tasks
     ]
-    blockers = tuple(blocker for step in steps for blocker in step.blockers)
     return replace(
         steps[0],
         title=f"preset {name}",
         after=steps[-1].after,
         warnings=tuple(dict.fromkeys(warnings)),
-        blockers=blockers,
+        blockers=tuple(blocker for step in steps for blocker in step.blockers),
     )
 
 
-def _already(deck: Deck, task: str, choice: Choice) -> bool:
-    return any(
-        slot.name == task and slot.route.choice == choice for slot in slots.pinned_side_tasks(deck)
-    )
+def _task_step(deck: Deck, task: str, wanted: Choice | None, main: Route) -> Change | None:
+    """A side task that the preset does not name goes back to auto."""
+    slot = slots.side_task(deck, task, main)
+    chosen = slot if slot and not slot.auto else None
+    if wanted is None:
+        return chosen and edits.remove(deck, chosen)
+    if chosen and chosen.route.choice == wanted and chosen in slots.pinned_side_tasks(deck):
+        return None
+    return edits.set_task(deck, _in_this_home(deck, wanted), task)
 
 
 def _replace_chain(deck: Deck, chain: list[Route]) -> Change:
     """A fallback that stays keeps its own settings, its key among them."""
-    present = {slot.route.choice: slot for slot in slots.fallbacks(deck)}
-    wanted = [
-        dig(deck.config.raw, *present[r.choice].path)
-        if r.choice in present
-        else edits.slot_fields(r)
-        for r in chain
-    ]
-    changes: list[Edit] = edits.chain_edits(deck, wanted) if wanted or present else []
-    warnings, blockers = list[str](), list[str]()
-    for route in (route for route in chain if route.choice not in present):
-        changes += edits.entry_edits(deck, route)
-        more_warnings, more_blockers = edits.fitness(deck, route, runs_the_agent=True)
-        warnings, blockers = warnings + more_warnings, blockers + more_blockers
+    now = {slot.route.choice: dig(deck.config.raw, *slot.path) for slot in slots.fallbacks(deck)}
+    wanted = [now.get(route.choice) or edits.slot_fields(route) for route in chain]
+    changes: list[Edit] = edits.chain_edits(deck, wanted) if wanted or now else []
+    warnings: list[str] = []
+    blockers: list[str] = []
+    for route in chain:
+        if route.choice not in now:
+            changes += entry_edits(deck, route)
+            warnings += edits.cautions(route, runs_the_agent=True)
+            blockers += unusable(deck, route)
     return draft(deck, "fallbacks", changes, warnings=warnings, blockers=blockers)

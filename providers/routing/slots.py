@@ -3,16 +3,24 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
 
+from ..directory import MOA
 from ..errors import DeckError
 from ..home.yaml_text import KeyPath
 from ..route import Route
-from ..shapes import Json, as_dict, as_list, as_text
+from ..shapes import as_dict, as_list, as_text
 from ..switching import naming
-from ..switching.resolve import global_route, moa_preset, resolve, slot_route
+from ..switching.resolve import (
+    global_route,
+    moa_aggregator,
+    names_a_provider,
+    resolve,
+    slot_route,
+)
 
 if TYPE_CHECKING:
     from ..deck import Deck
@@ -39,11 +47,9 @@ def fallback_paths(deck: Deck) -> list[KeyPath]:
     paths: list[KeyPath] = []
     for section in ("fallback_providers", "fallback_model"):
         value = deck.config.get(section)
-        paths += (
-            [(section,)]
-            if as_dict(value)
-            else [(section, at) for at, _ in enumerate(as_list(value))]
-        )
+        if as_dict(value):
+            paths.append((section,))
+        paths += [(section, at) for at in range(len(as_list(value)))]
     return paths
 
 
@@ -59,54 +65,41 @@ def fallbacks(deck: Deck) -> list[Slot]:
 
 
 def task_names(deck: Deck) -> list[str]:
-    configured = (
-        str(name) for name, value in as_dict(deck.config.get("auxiliary")).items() if as_dict(value)
-    )
+    auxiliary = as_dict(deck.config.get("auxiliary"))
+    configured = (str(name) for name, value in auxiliary.items() if as_dict(value))
     return list(dict.fromkeys([*deck.hermes.rules.side_tasks, *configured, DELEGATION]))
+
+
+def task_kind(name: str) -> Kind:
+    return "delegation" if name == DELEGATION else "task"
 
 
 def task_path(name: str) -> KeyPath:
     return (DELEGATION,) if name == DELEGATION else ("auxiliary", name)
 
 
-def names_a_provider(settings: Json) -> bool:
-    named = as_text(settings.get("provider")).lower() not in ("", "auto", "main")
-    return named or bool(as_text(settings.get("base_url")))
-
-
 def pinned_side_tasks(deck: Deck) -> list[Slot]:
-    pinned = (
-        name
-        for name in task_names(deck)
-        if names_a_provider(as_dict(deck.config.get(*task_path(name))))
-    )
-    return [slot for name in pinned if (slot := side_task(deck, name, None))]
+    """Those that name a provider of their own, and so do not follow the main model."""
+    return [slot for name in task_names(deck) if (slot := side_task(deck, name, None))]
 
 
 def side_task(deck: Deck, name: str, main: Route | None) -> Slot | None:
-    path, kind = task_path(name), "delegation" if name == DELEGATION else "task"
-    settings = as_dict(deck.config.get(*path))
+    slot = partial(Slot, task_kind(name), name, task_path(name))
+    settings = as_dict(deck.config.get(*task_path(name)))
     model = as_text(settings.get("model"))
     if names_a_provider(settings):
         provider = deck.directory.find(as_text(settings.get("provider")))
         usual = (provider and provider.profile.default_aux_model) or deck.config.model.model
-        return Slot(kind, name, path, slot_route(deck, {**settings, "model": model or usual}))
+        return slot(slot_route(deck, {**settings, "model": model or usual}))
     if main is None:
         return None
     if model:
-        return Slot(
-            kind,
-            name,
-            path,
-            resolve(deck, naming.on_provider(deck, main.provider, model), as_hermes=True),
-        )
-    if aggregator := main.provider.profile.auth_type == "virtual" and moa_preset(
-        deck, main.model
-    ).get("aggregator"):
-        return Slot(kind, name, path, slot_route(deck, as_dict(aggregator)), "the MoA aggregator")
+        return slot(resolve(deck, naming.on_provider(deck, main.provider, model), as_hermes=True))
+    if main.provider.name == MOA and (aggregator := moa_aggregator(deck, main.model)):
+        return slot(slot_route(deck, aggregator), "the MoA aggregator")
     if name == "vision" and main.facts.vision is False and (stand_in := _vision_stand_in(deck)):
-        return Slot(kind, name, path, stand_in, "the main model has no vision")
-    return Slot(kind, name, path, main, "the main model")
+        return slot(stand_in, "the main model has no vision")
+    return slot(main, "the main model")
 
 
 def _vision_stand_in(deck: Deck) -> Route | None:
@@ -118,30 +111,26 @@ def _vision_stand_in(deck: Deck) -> Route | None:
 
 
 def moa_members(deck: Deck) -> Iterator[Slot]:
-    moa = as_dict(deck.config.get("moa"))
-    for preset in as_dict(moa.get("presets")) or (["default"] if moa else []):
-        base: KeyPath = ("moa", "presets", preset) if moa.get("presets") else ("moa",)
-        references = as_list(deck.config.get(*base, "reference_models"))
-        members = {
-            f"reference {at + 1}": (*base, "reference_models", at)
-            for at, _ in enumerate(references)
-        }
+    for preset, base in deck.config.moa_presets.items():
+        references = range(len(as_list(deck.config.get(*base, "reference_models"))))
+        members = {f"reference {at + 1}": (*base, "reference_models", at) for at in references}
         for role, path in (members | {"aggregator": (*base, "aggregator")}).items():
             if settings := as_dict(deck.config.get(*path)):
                 yield Slot("moa", f"{preset} {role}", path, slot_route(deck, settings))
 
 
 def aliases(deck: Deck) -> Iterator[Slot]:
-    keyed = {str(name).lower(): name for name in as_dict(deck.config.get("model_aliases"))}
-    short = {str(name).lower(): name for name in as_dict(deck.config.get("model", "aliases"))}
+    paths: dict[str, KeyPath] = {
+        str(name).lower(): (*section, name)
+        for section in (("model", "aliases"), ("model_aliases",))  # the later one wins
+        for name in as_dict(deck.config.get(*section))
+    }
     for name, target in naming.user_aliases(deck).items():
-        path = (
-            ("model_aliases", keyed[name]) if name in keyed else ("model", "aliases", short[name])
-        )
         try:
-            yield Slot("alias", name, path, resolve(deck, naming.choose(deck, name)))
+            route = resolve(deck, naming.choose(deck, name))
         except DeckError:
-            yield Slot("alias", name, path, slot_route(deck, target))
+            route = slot_route(deck, target)
+        yield Slot("alias", name, paths[name], route)
 
 
 def all_slots(deck: Deck) -> list[Slot]:

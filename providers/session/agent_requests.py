@@ -62,12 +62,10 @@ def checked(raw: bytes) -> Json:
         request = msgspec.convert(body, _Request)
     except (ValueError, RecursionError) as error:
         raise BadRequest(f"Not a chat-completions request: {error}") from None
-    if not request.messages or any(
-        m.role == "tool" and not m.tool_call_id for m in request.messages
-    ):
-        raise BadRequest(
-            "`messages` must not be empty, and each tool message needs a `tool_call_id`."
-        )
+    if not request.messages:
+        raise BadRequest("`messages` must not be empty.")
+    if any(message.role == "tool" and not message.tool_call_id for message in request.messages):
+        raise BadRequest("Each tool message needs a `tool_call_id`.")
     return body
 
 
@@ -78,9 +76,7 @@ def require_fit(deck: Deck, route: Route, body: Json, size_in_bytes: int) -> Non
         listing = deck.listings.known(route.base_url)
         margin = 1 if listing and listing.server == "Ollama" else _ESTIMATE_MARGIN
         if history.estimate_tokens(body["messages"], body.get("tools")) > limit * margin:
-            raise ProviderError(
-                "context_overflow", "the prompt does not fit the window", limit=limit
-            )
+            raise ProviderError("context_overflow", "the prompt does not fit", limit=limit)
 
 
 class Signatures:
@@ -91,11 +87,8 @@ class Signatures:
 
     def remember(self, message: Json) -> None:
         if calls := as_dicts(message.get("tool_calls")):
-            kept = {
-                name: message[name]
-                for name in (*history.REASONING_FIELDS, "_issuer")
-                if name in message
-            }
+            signed = (*history.REASONING_FIELDS, "_issuer")
+            kept = {name: message[name] for name in signed if name in message}
             extras = {
                 call["id"]: {"extra_content": call["extra_content"]}
                 for call in calls
@@ -106,10 +99,7 @@ class Signatures:
                 del self._by_call[next(iter(self._by_call))]
 
     def restore(self, messages: list[Json]) -> list[Json]:
-        return [
-            self._restored(message) if message.get("tool_calls") else message
-            for message in messages
-        ]
+        return [self._restored(each) if each.get("tool_calls") else each for each in messages]
 
     def _restored(self, message: Json) -> Json:
         if not (known := self._by_call.get(_key(message))):

@@ -26,7 +26,7 @@ from ..text import clock_time
 from ..wire import chunks, history
 from ..wire.call import Call, issuer
 from ..wire.errors import BrokenStream, ProviderError
-from .exchange import Exchange, Hop
+from .exchange import Exchange
 from .simplify import simplified
 
 if TYPE_CHECKING:
@@ -40,9 +40,8 @@ async def obtain_key(deck: Deck, route: Route, key: Credential | None) -> Secret
             return Secret(at_hand(key) or await background.off_loop(reveal, deck, key))
         if command := as_text(route.settings.get("key_cmd")):
             return await background.off_loop(run_key_command, command)
-        token = route.ambient and await background.off_loop(
-            route.provider.profile.ambient_token, deck.around
-        )
+        sign_in = route.provider.profile.ambient_token
+        token = route.ambient and await background.off_loop(sign_in, deck.around)
         return Secret(token) if token else None
     except Exception as error:  # a cloud SDK raises its own kinds
         raise ProviderError("unavailable", str(error)) from None
@@ -66,65 +65,59 @@ class Attempts:
             raise self._no_key()
         exchange = self._exchange
         while True:
-            held: list[Json] | None = []  # until the reply says something, a retry is invisible
+            held: list[Json] = []  # until the reply says something, a retry is invisible
+            begun = False
             try:
-                async with aclosing(
-                    self._runtime.transport.stream(await self._call(key))
-                ) as stream:
+                call = await self._call(key)
+                async with aclosing(self._runtime.transport.stream(call)) as stream:
                     async for chunk in stream:
                         exchange.reply.add(chunk)
-                        if held is None:
-                            yield chunk
-                        elif held.append(chunk) or chunks.says_something(chunk):
+                        held.append(chunk)
+                        if not begun and chunks.says_something(chunk):
                             exchange.first_token = time.perf_counter() - exchange.began
-                            opening, held = held, None
-                            for each in opening:
-                                yield each
+                            begun = True
+                        while begun and held:
+                            yield held.pop(0)
                 if key:
                     self._runtime.rotation.mark_used(key)
                 return
             except ProviderError as error:
-                if held is None and not exchange.on_restart:
-                    raise BrokenStream(error.kind, f"The reply broke off ({error})") from None
-                if held is None and exchange.on_restart:
+                if begun:
+                    if not exchange.on_restart:
+                        raise BrokenStream(error.kind, f"The reply broke off ({error})") from None
                     exchange.on_restart()
                 exchange.reply = chunks.Reply()
                 key = await self._recover(error, key)
 
     def _next_key(self) -> Credential | None:
+        route = self._route
         strategy = self._deck.pools.strategy(self._route.provider)
-        return self._runtime.rotation.select(
-            self._route.keys, strategy, self._route.model, self._given_up
-        )
+        return self._runtime.rotation.select(route.keys, strategy, route.model, self._given_up)
 
     def _no_key(self) -> ProviderError:
-        back = self._runtime.rotation.back_at(self._route.keys, self._route.model)
-        resting = (
-            f"{self._route.provider.name} has no key ready until {clock_time(back)}. "
-            "`modeldeck keys reset` ends a cooldown."
-            if back
-            else ""
-        )
-        return ProviderError("unavailable", resting or key_problem(self._route), retry_at=back)
+        route = self._route
+        if not (back := self._runtime.rotation.back_at(route.keys, route.model)):
+            return ProviderError("unavailable", key_problem(route))
+        resting = f"{route.provider.name} has no key ready until {clock_time(back)}."
+        remedy = "`modeldeck keys reset` ends a cooldown."
+        return ProviderError("unavailable", f"{resting} {remedy}", retry_at=back)
 
     async def _call(self, key: Credential | None) -> Call:
         route = with_key(self._deck, self._route, key) if key else self._route
         exchange = self._exchange
-        exchange.route, exchange.key_label = route, key.label if key else ""
+        exchange.route = route
+        exchange.key_label = key.label if key else ""
         exchange.issuer = issuer(route, key.fingerprint if key else "")
         self._secret = await obtain_key(self._deck, route, key)
-        request = self._request | {
-            "messages": history.portable(self._request["messages"], exchange.issuer)
-        }
-        window = await self._ollama_window(route)
+        messages = history.portable(self._request["messages"], exchange.issuer)
         return Call(
-            route,
-            self._secret,
-            request,
-            self._deck.around,
-            self._runtime.session_id,
-            window,
-            exchange.approve,
+            route=route,
+            key=self._secret,
+            request=self._request | {"messages": messages},
+            around=self._deck.around,
+            session_id=self._runtime.session_id,
+            ollama_window=await self._ollama_window(route),
+            approve=exchange.approve,
         )
 
     async def _ollama_window(self, route: Route) -> int | None:
@@ -140,25 +133,25 @@ class Attempts:
 
     async def _recover(self, error: ProviderError, key: Credential | None) -> Credential | None:
         """The key for the next attempt. Raises when this route has nothing left to try."""
-        if error.kind == "rate_limit" and self._alone(key) and await self._wait(error, key):
+        if error.kind == "rate_limit" and self._alone(key) and await self._wait(error):
             return key
         for step in error.steps:
             if step == "refresh" and key and await self._refresh(error, key):
                 return key
             if step == "simplify" and self._first_time(error.kind):
                 self._request = simplified(self._request, error)
-                self._note(error, key, "sending it again without that")
+                self._exchange.failed(error, "sending it again without that")
                 return key
             if step == "rebuild":
                 await self._runtime.transport.rebuild(self._exchange.route or self._route)
-            elif step == "retry" and await self._wait(error, key):
+            elif step == "retry" and await self._wait(error):
                 return key
             elif step == "bench" and key and self._exchange.rests_keys:
                 self._bench(error, key)
             elif step == "rotate" and key:
                 self._given_up.add(identity(key))
                 if following := self._next_key():
-                    self._note(error, key, f"next key, {following.label}")
+                    self._exchange.failed(error, f"next key, {following.label}")
                     return following
         raise error
 
@@ -172,14 +165,14 @@ class Attempts:
         others = (k for k in self._route.keys if k is not key and identity(k) not in self._given_up)
         return self._last_resort and not any(rotation.is_ready(other, model) for other in others)
 
-    async def _wait(self, error: ProviderError, key: Credential | None) -> bool:
+    async def _wait(self, error: ProviderError) -> bool:
         policy = self._runtime.policy
         backoff = policy.backoff_seconds * 2**self._retries * random.uniform(0.5, 1)
         seconds = max(backoff, (error.retry_at or 0) - time.time())
         if error.final or self._retries >= policy.retries or seconds > policy.longest_wait_seconds:
             return False
         self._retries += 1
-        self._note(error, key, f"trying again in {seconds:.1f} s")
+        self._exchange.failed(error, f"trying again in {seconds:.1f} s")
         await asyncio.sleep(seconds)
         return True
 
@@ -190,18 +183,12 @@ class Attempts:
             await background.off_loop(logins.access_token, self._deck, key, self._secret.reveal())
         except DeckError:
             return False
-        self._note(error, key, "token refreshed")
+        self._exchange.failed(error, "token refreshed")
         return True
 
     def _bench(self, error: ProviderError, key: Credential) -> None:
         status = 401 if error.kind.startswith("auth") else error.status
         rest = default_cooldown(status, error.kind, sole=len(self._route.keys) == 1)
+        until = error.retry_at or time.time() + rest
         model = self._route.model if error.per_model else ""
-        self._runtime.rotation.cool_down(
-            key, status, error.code or error.kind, error.retry_at or time.time() + rest, model
-        )
-
-    def _note(self, error: ProviderError, key: Credential | None, then: str) -> None:
-        self._exchange.hop(
-            Hop(self._route.name, key.label if key else "", error.kind, str(error), then)
-        )
+        self._runtime.rotation.cool_down(key, status, error.code or error.kind, until, model)

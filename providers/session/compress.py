@@ -25,13 +25,15 @@ def split(messages: list[Json], keep_first: int, keep_last: int, budget: int) ->
     """Where the middle starts and ends. Neither cut separates a tool call from its results."""
     cuts = [at for at, message in enumerate(messages) if message["role"] != "tool"]
     sizes = [history.estimate_tokens([message]) for message in messages]
-    opening = sum(map(history.is_instruction, messages[:1]))
-    start = max(
-        (at for at in cuts if at <= opening + keep_first and sum(sizes[opening:at]) <= budget),
-        default=0,
-    )
+    opening = _opening(messages)
+    early = (at for at in cuts if at <= opening + keep_first and sum(sizes[opening:at]) <= budget)
+    start = max(early, default=0)
     recent = (at for at in cuts if at >= max(start + 1, len(messages) - keep_last))
     return start, next((at for at in recent if sum(sizes[at:]) <= budget), cuts[-1])
+
+
+def _opening(messages: list[Json]) -> int:
+    return 1 if history.is_instruction(messages[0]) else 0
 
 
 async def compressed(
@@ -40,35 +42,26 @@ async def compressed(
     deck = runtime.deck
     settings = as_dict(deck.config.get("compression"))
     budget = int(threshold * (as_number(settings.get("target_ratio")) or 0.2))
-    first, last = (
-        as_count(settings.get("protect_first_n")) or 3,
-        as_count(settings.get("protect_last_n")) or 20,
-    )
-    start, end = split(messages, first, last, budget)
+    keep_first = as_count(settings.get("protect_first_n")) or 3
+    keep_last = as_count(settings.get("protect_last_n")) or 20
+    start, end = split(messages, keep_first, keep_last, budget)
     if start >= end:
-        start = sum(map(history.is_instruction, messages[:1]))
+        start = _opening(messages)
     if start >= end:
-        raise DeckError(
-            f"The last message alone does not fit the window of {route.window.prompt_limit:,}."
-        )
+        window = route.window.prompt_limit
+        raise DeckError(f"The last message alone does not fit the window of {window:,}.")
+
     task = slots.side_task(deck, "compression", route)
     writer = task.route if task and not task.auto and not unusable(deck, task.route) else route
-    transcript, summary = history.as_transcript(messages[start:end]), ""
+    transcript = history.as_transcript(messages[start:end])
+    summary = ""
     piece = min(writer.window.prompt_limit, threshold) * 2  # characters: about half of what fits
     for at in range(0, len(transcript), piece):
-        question = f"{_ASK}\n\n{summary}\n\n{transcript[at : at + piece]}"
-        request = {
-            "messages": [{"role": "user", "content": question}],
-            "max_tokens": max(256, min(budget, 8000)),
-        }
+        question = history.from_user(f"{_ASK}\n\n{summary}\n\n{transcript[at : at + piece]}")
+        request = {"messages": [question], "max_tokens": max(256, min(budget, 8000))}
         summary = (await runtime.complete(request, route=writer)).reply.text
         if not summary.strip():
             raise DeckError("The summary came back empty, so the history was left as it is.")
-    kept = [
-        *messages[:start],
-        {"role": "user", "content": f"{SUMMARY_HEADING}\n{summary}"},
-        *messages[end:],
-    ]
-    return [
-        history.without_reasoning(message) for message in kept
-    ]  # it was bound to the old history
+    kept = [*messages[:start], history.from_user(f"{SUMMARY_HEADING}\n{summary}"), *messages[end:]]
+    # Signed reasoning was bound to the old history.
+    return [history.without_reasoning(message) for message in kept]

@@ -23,7 +23,7 @@ from ..wire import chunks, history
 from ..wire.call import Approve
 from ..wire.errors import ProviderError
 from .compress import compressed
-from .exchange import Exchange
+from .exchange import Exchange, Hop
 from .runtime import Runtime
 from .toolbox import Toolbox
 
@@ -58,16 +58,15 @@ class Conversation:
 
     @property
     def size(self) -> ChatSize | None:
+        if not self.messages:
+            return None
         tokens, covered = self._counted
-        estimate = history.estimate_tokens(self.messages[covered:])
-        return (
-            ChatSize(tokens + estimate, "this chat", estimated=not covered)
-            if self.messages
-            else None
-        )
+        tokens += history.estimate_tokens(self.messages[covered:])
+        return ChatSize(tokens, "this chat", estimated=not covered)
 
     def clear(self) -> None:
-        self.messages, self._counted = list(filter(history.is_instruction, self.messages)), (0, 0)
+        self.messages = list(filter(history.is_instruction, self.messages))
+        self._counted = (0, 0)
 
     async def switch(self, model: str, provider: str = "", scope: Scope = "session") -> Plan:
         """Raises DeckError, and changes nothing, unless the new route is ready to use."""
@@ -85,10 +84,7 @@ class Conversation:
     ) -> Exchange:
         """One turn. If it fails or is cancelled, only finished tool steps stay in the history."""
         route = await self.runtime.take_route()
-        asked: Json = {
-            "role": "user",
-            "content": content if isinstance(content, str) else list(content),
-        }
+        asked = history.from_user(content if isinstance(content, str) else list(content))
         self.messages.append(asked)
         try:
             for _ in range(_MOST_TOOL_STEPS):
@@ -96,10 +92,8 @@ class Conversation:
                 results = await self._run_tools(exchange.message, listen)
                 self.messages += [exchange.message | {"content": exchange.reply.text}, *results]
                 if exchange.prompt_tokens:
-                    self._counted = (
-                        exchange.prompt_tokens + (exchange.completion_tokens or 0),
-                        len(self.messages) - len(results),
-                    )
+                    tokens = exchange.prompt_tokens + (exchange.completion_tokens or 0)
+                    self._counted = (tokens, len(self.messages) - len(results))
                 if not results:
                     return exchange
             raise DeckError(f"Stopped after {_MOST_TOOL_STEPS} tool steps.")
@@ -109,44 +103,41 @@ class Conversation:
             raise
 
     def _as_learned(self, route: Route) -> Route:
-        tokens = self._learned.get(route.name)
-        return (
-            replace(route, window=replace(route.window, tokens=tokens, guess=False))
-            if tokens
-            else route
-        )
+        if tokens := self._learned.get(route.name):
+            return replace(route, window=replace(route.window, tokens=tokens, guess=False))
+        return route
 
     def threshold(self, route: Route) -> int | None:
-        return compression.forecast(
-            self.runtime.deck, self._as_learned(route), as_hermes=False
-        ).threshold_tokens
+        route = self._as_learned(route)
+        return compression.forecast(self.runtime.deck, route, as_hermes=False).threshold_tokens
 
     async def _reply(self, route: Route, listen: Listener) -> Exchange:
+        def on_hop(hop: Hop) -> None:
+            listen(Event("hop", str(hop)))
+
         size, limit = self.size, self.threshold(route)
         if size and limit and size.tokens >= limit and len(self.messages) > 2:
             await self._compress(route, limit, listen)
         for _ in range(_MOST_COMPRESSIONS):
-            exchange = Exchange(
-                on_hop=lambda hop: listen(Event("hop", str(hop))), approve=self.approve
-            )
+            exchange = Exchange(on_hop=on_hop, approve=self.approve)
             try:
                 return await self._stream(route, exchange, listen)
             except ProviderError as error:
-                refused_by = exchange.route or route
                 if "compress" not in error.steps:
                     raise
+                refused_by = exchange.route or route
                 if error.limit and error.limit < refused_by.window.tokens:
-                    self._learned[refused_by.name] = error.limit
-                    await background.off_loop(
-                        window_cache.learn, self.runtime.deck, refused_by, error.limit
-                    )
-                    listen(Event("note", f"{refused_by.name} says its window is {error.limit:,}."))
+                    await self._learn(refused_by, error.limit, listen)
                 if not (limit := self.threshold(refused_by)):
                     raise
-                await self._compress(
-                    refused_by, min(limit, history.estimate_tokens(self.messages)), listen
-                )
+                limit = min(limit, history.estimate_tokens(self.messages))
+                await self._compress(refused_by, limit, listen)
         raise DeckError("The chat still does not fit after compressing it.")
+
+    async def _learn(self, route: Route, window: int, listen: Listener) -> None:
+        self._learned[route.name] = window
+        await background.off_loop(window_cache.learn, self.runtime.deck, route, window)
+        listen(Event("note", f"{route.name} says its window is {window:,}."))
 
     async def _stream(self, route: Route, exchange: Exchange, listen: Listener) -> Exchange:
         shown: dict[str, StreamRedactor] = {}
@@ -168,35 +159,24 @@ class Conversation:
         for field, redactor in shown.items():
             if rest := redactor.rest():
                 listen(Event(_SHOWN[field], rest))
-        if exchange.reply.finish_reason in ("length", "content_filter"):
-            listen(
-                Event(
-                    "note", f"The provider cut this reply short ({exchange.reply.finish_reason})."
-                )
-            )
+        if (reason := exchange.reply.finish_reason) in ("length", "content_filter"):
+            listen(Event("note", f"The provider cut this reply short ({reason})."))
         listen(Event("reply", exchange.summary))
         return exchange
 
     async def _compress(self, route: Route, threshold: int, listen: Listener) -> None:
         before = history.estimate_tokens(self.messages)
-        self.messages = await compressed(
-            self.runtime, self._as_learned(route), self.messages, threshold
-        )
+        route = self._as_learned(route)
+        self.messages = await compressed(self.runtime, route, self.messages, threshold)
         self._counted = (0, 0)
-        listen(
-            Event(
-                "note",
-                f"Compressed the chat from about {before:,} to "
-                f"{history.estimate_tokens(self.messages):,} tokens.",
-            )
-        )
+        after = history.estimate_tokens(self.messages)
+        listen(Event("note", f"Compressed the chat from about {before:,} to {after:,} tokens."))
 
     async def _run_tools(self, message: Json, listen: Listener) -> list[Json]:
         results: list[Json] = []
         for call, name, arguments in history.calls_of(message):
-            result = (
-                await self.toolbox.run(name, arguments) if self.toolbox else "Tools are turned off."
-            )
+            toolbox = self.toolbox
+            result = await toolbox.run(name, arguments) if toolbox else "Tools are turned off."
             listen(Event("tool", f"{name}: {redact(result)[:200]}"))
             results.append({"role": "tool", "tool_call_id": call["id"], "content": result})
         return results

@@ -7,10 +7,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from ..route import Route
-from ..shapes import Json, as_count, dig
-from ..text import price
+from ..shapes import Json, as_count, as_dict
+from ..text import joined, price
 from ..wire.call import Approve
 from ..wire.chunks import Reply
+from ..wire.errors import ProviderError
 
 
 class Hop(NamedTuple):
@@ -21,10 +22,8 @@ class Hop(NamedTuple):
     then: str
 
     def __str__(self) -> str:
-        return (
-            f"{self.route}{f' ({self.key})' if self.key else ''}: "
-            f"{self.cause.rstrip('.')} → {self.then}"
-        )
+        who = f"{self.route} ({self.key})" if self.key else self.route
+        return f"{who}: {self.cause.rstrip('.')} → {self.then}"
 
 
 class Exchange:
@@ -59,6 +58,14 @@ class Exchange:
         if self.on_hop:
             self.on_hop(hop)
 
+    def failed(self, error: ProviderError, then: str) -> None:
+        """Note a failure of the route and key in use, and what happens next."""
+        self.hop(Hop(self.route_name, self.key_label, error.kind, str(error), then))
+
+    @property
+    def route_name(self) -> str:
+        return self.route.name if self.route else ""
+
     @property
     def message(self) -> Json:
         return self.reply.message(self.issuer)
@@ -73,30 +80,32 @@ class Exchange:
 
     @property
     def tokens_per_second(self) -> float | None:
+        tokens = self.completion_tokens
         streaming = self.duration - (self.first_token or 0)
-        return (
-            self.completion_tokens / streaming
-            if self.completion_tokens and streaming > 0.001
-            else None
-        )
+        return tokens / streaming if tokens and streaming > 0.001 else None
 
     @property
     def cost(self) -> float | None:
         if not self.route or not (prompt := self.prompt_tokens):
             return None
-        read, written = (
-            as_count(dig(self.reply.usage, "prompt_tokens_details", name)) or 0
-            for name in ("cached_tokens", "cache_write_tokens")
-        )
-        own = self.route.facts.cost(
-            prompt, max(0, prompt - read - written), self.completion_tokens or 0, read, written
-        )
+        details = as_dict(self.reply.usage.get("prompt_tokens_details"))
+        read = as_count(details.get("cached_tokens")) or 0
+        written = as_count(details.get("cache_write_tokens")) or 0
+        fresh = max(0, prompt - read - written)
+        own = self.route.facts.cost(prompt, fresh, self.completion_tokens or 0, read, written)
         return None if own is None else own + self.side_cost
 
     @property
+    def figures(self) -> str:
+        first, speed, cost = self.first_token, self.tokens_per_second, self.cost
+        return joined(
+            " · ",
+            self.key_label,
+            None if first is None else f"first token {first:.2f} s",
+            None if speed is None else f"{speed:,.0f} tokens/s",
+            "cost unknown" if cost is None else f"${price(cost)}",
+        )
+
+    @property
     def summary(self) -> str:
-        parts = [self.route.name if self.route else "no route", self.key_label]
-        parts += [f"first token {self.first_token:.2f} s"] if self.first_token is not None else []
-        parts += [f"{speed:,.0f} tokens/s"] if (speed := self.tokens_per_second) else []
-        parts.append("cost unknown" if self.cost is None else f"${price(self.cost)}")
-        return " · ".join(filter(None, parts))
+        return f"{self.route_name or 'no route'} · {self.figures}"

@@ -40,26 +40,23 @@ async def stream(
     runtime: Runtime, route: Route, request: Json, exchange: Exchange
 ) -> AsyncGenerator[Json]:
     preset = moa_preset(runtime.deck, route.model)
+    messages = request["messages"]
     slot = as_dict(preset.get("aggregator"))
     aggregator = slot_route(runtime.deck, slot)
     if not aggregator.model or aggregator.provider.name == MOA:
-        raise ProviderError(
-            "unavailable", f"The MoA preset {route.model} needs an aggregator that is a real model."
-        )
-    occasion = _occasion(runtime, route, preset, request["messages"])
+        cause = f"The MoA preset {route.model} needs an aggregator that is a real model."
+        raise ProviderError("unavailable", cause)
+    occasion = _occasion(runtime, route, preset, messages)
     if occasion not in runtime.advice:
-        runtime.advice.keep(occasion, await _advice(runtime, preset, request["messages"], exchange))
+        runtime.advice.keep(occasion, await _advice(runtime, preset, messages, exchange))
     advice = runtime.advice[occasion]
-    messages = [*request["messages"], *([{"role": "user", "content": advice}] if advice else [])]
-    settings = present(
+    request = request | present(
+        messages=advice and [*messages, history.from_user(advice)],
         temperature=as_number(preset.get("aggregator_temperature")),
         reasoning_effort=slot.get("reasoning_effort"),
     )
-    async with aclosing(
-        runtime.stream(
-            request | settings | {"messages": messages}, exchange, route=aggregator, fallback=False
-        )
-    ) as chunks:
+    answer = runtime.stream(request, exchange, route=aggregator, fallback=False)
+    async with aclosing(answer) as chunks:
         async for chunk in chunks:
             yield chunk
 
@@ -69,49 +66,36 @@ def _occasion(runtime: Runtime, route: Route, preset: Json, messages: list[Json]
     steps = sum(message["role"] == "assistant" for message in messages[turn:])
     fanout = as_text(preset.get("fanout")) or runtime.deck.hermes.rules.moa_fanout
     every = 1 if fanout == "per_iteration" else as_count(fanout.partition(":")[2])
-    return short_hash(
-        route.model, history.as_transcript(messages[: turn + 1]), steps // every if every else 0
-    )
+    asked = history.as_transcript(messages[: turn + 1])
+    return short_hash(route.model, asked, steps // every if every else 0)
 
 
 async def _advice(runtime: Runtime, preset: Json, messages: list[Json], exchange: Exchange) -> str:
-    transcript = history.as_transcript(
-        [message for message in messages if not history.is_instruction(message)]
-    )
-    question = {"messages": [{"role": "user", "content": f"{transcript}\n\n{_ASK}"}]} | present(
+    transcript = history.as_transcript(history.dialogue(messages))
+    question = present(
+        messages=[history.from_user(f"{transcript}\n\n{_ASK}")],
         temperature=as_number(preset.get("reference_temperature")),
         max_tokens=as_count(preset.get("reference_max_tokens")),
     )
 
     async def consult(slot: Json) -> str:
-        route, side = slot_route(runtime.deck, slot), Exchange(on_hop=exchange.hop)
+        route = slot_route(runtime.deck, slot)
+        side = Exchange(on_hop=exchange.hop)
+        request = question | present(reasoning_effort=slot.get("reasoning_effort"))
         try:
             if route.provider.name == MOA:
                 raise ProviderError("unavailable", "a reference cannot itself be MoA")
             async with asyncio.timeout(as_number(preset.get("reference_timeout"))):
-                await runtime.complete(
-                    question | present(reasoning_effort=slot.get("reasoning_effort")),
-                    side,
-                    route=route,
-                    fallback=False,
-                )
+                await runtime.complete(request, side, route=route, fallback=False)
         except (ProviderError, TimeoutError) as error:
-            exchange.hop(
-                Hop(
-                    route.name,
-                    side.key_label,
-                    "unavailable",
-                    str(error) or "too slow",
-                    "going on without this reference",
-                )
-            )
+            cause = str(error) or "too slow"
+            then = "going on without this reference"
+            exchange.hop(Hop(route.name, side.key_label, "unavailable", cause, then))
             return ""
         exchange.side_cost += side.cost or 0
         return f"[{route.model}]\n{side.reply.text}"
 
-    references = [
-        slot for slot in as_dicts(preset.get("reference_models")) if not is_off(slot.get("enabled"))
-    ]
-    asked = [] if is_off(preset.get("enabled")) else references[:_MOST_REFERENCES]
+    members = [] if is_off(preset.get("enabled")) else as_dicts(preset.get("reference_models"))
+    asked = [slot for slot in members if not is_off(slot.get("enabled"))][:_MOST_REFERENCES]
     answers = list(filter(None, await asyncio.gather(*map(consult, asked))))
     return "\n\n".join([_INTRODUCTION, *answers]) if answers else ""

@@ -103,9 +103,7 @@ class Runtime:
         if not route.approved:
             problem = f"{urls.host(route.base_url)} is from the catalogue, and has not been chosen."
         if self.own_port and urls.is_own_port(route.base_url, self.own_port):
-            problem = (
-                "This route points back at `modeldeck serve`. Switch the session to a provider."
-            )
+            problem = "This route points back at `modeldeck serve`. Switch the session elsewhere."
         if problem:
             raise ProviderError("unavailable", problem)
 
@@ -123,23 +121,12 @@ class Runtime:
         failure: ProviderError | None = None
         try:
             for candidate in self._chain(primary, request, exchange) if fallback else [primary]:
-                if failure and exchange.route:
-                    exchange.hop(
-                        Hop(
-                            exchange.route.name,
-                            exchange.key_label,
-                            failure.kind,
-                            str(failure),
-                            f"falling back to {candidate.name}",
-                        )
-                    )
+                if failure:
+                    exchange.failed(failure, f"falling back to {candidate.name}")
+                has_successor = fallback and candidate is primary and self._fallback_routes()
+                attempt = self._on_route(candidate, request, exchange, not has_successor)
                 try:
-                    last_resort = (
-                        not fallback or candidate is not primary or not self._fallback_routes()
-                    )
-                    async with aclosing(
-                        self._on_route(candidate, request, exchange, last_resort)
-                    ) as chunks:
+                    async with aclosing(attempt) as chunks:
                         async for chunk in chunks:
                             yield chunk
                     self._down_until.pop(candidate.name, None)
@@ -147,15 +134,7 @@ class Runtime:
                 except ProviderError as error:
                     if isinstance(error, BrokenStream) or "fallback" not in error.steps:
                         raise
-                    if "retry" in error.steps:
-                        self._down_until[candidate.name] = (
-                            time.monotonic() + self.policy.route_rest_seconds
-                        )
-                    failure = error
-                    if error.kind == "model_not_found":
-                        failure = ProviderError(
-                            error.kind, f"{candidate.name}: {error}", status=error.status
-                        )
+                    failure = self._give_up_on(candidate, error)
             assert failure
             raise failure
         finally:
@@ -197,6 +176,13 @@ class Runtime:
             return moa.stream(self, route, request, exchange)
         return Attempts(self, route, request, exchange, last_resort).run()
 
+    def _give_up_on(self, route: Route, error: ProviderError) -> ProviderError:
+        if "retry" in error.steps:
+            self._down_until[route.name] = time.monotonic() + self.policy.route_rest_seconds
+        if error.kind == "model_not_found":
+            return ProviderError(error.kind, f"{route.name}: {error}", status=error.status)
+        return error
+
     def _fallback_routes(self) -> list[Route]:
         if self._fallbacks is None:
             self._fallbacks = [slot.route for slot in slots.fallbacks(self._deck)]
@@ -207,9 +193,8 @@ class Runtime:
         for route in self._candidates(primary, request, exchange):
             if self._down_until.get(route.name, 0) > time.monotonic() and self._fallback_routes():
                 resting.append(route)
-                exchange.hop(
-                    Hop(route.name, "", "unavailable", "it failed moments ago", "trying it last")
-                )
+                cause = "it failed moments ago"
+                exchange.hop(Hop(route.name, "", "unavailable", cause, "trying it last"))
             else:
                 yield route
         yield from resting
@@ -218,10 +203,8 @@ class Runtime:
         yield primary
         size = history.estimate_tokens(request["messages"], request.get("tools"))
         for route in self._fallback_routes():
-            if size > route.window.prompt_limit:
-                cause = (
-                    f"a chat of about {size:,} tokens does not fit {route.window.prompt_limit:,}"
-                )
+            if size > (limit := route.window.prompt_limit):
+                cause = f"a chat of about {size:,} tokens does not fit {limit:,}"
                 exchange.hop(Hop(route.name, "", "context_overflow", cause, "skipped"))
             elif not route.same_place(primary):
                 yield route

@@ -22,12 +22,10 @@ def listed(deck: Deck) -> dict[str, Route]:
     """Routes are named `provider:model`, a form that no agent sends by accident."""
     current = current_route(deck)
     routes = [current, global_route(deck), *(slot.route for slot in slots.fallbacks(deck))]
-    for favourite in preferences.read(deck).favourites:
-        name, _, model = favourite.partition(" ")
+    for name, model in preferences.read(deck).favourite_pairs:
         with suppress(DeckError):
-            routes.append(
-                resolve(deck, naming.on_provider(deck, deck.directory.require(name), model))
-            )
+            choice = naming.on_provider(deck, deck.directory.require(name), model)
+            routes.append(resolve(deck, choice))
     usable = [route for route in routes if route and route.approved and not route.problem]
     return (
         ({CURRENT: current} if current else {})

@@ -2,35 +2,29 @@
 
 from typing import Any
 
-from ..shapes import Json, as_dict, as_list
+from ..shapes import Json, as_dict, as_list, without
 from ..wire import history
 from ..wire.errors import ProviderError
 
 
 def simplified(request: Json, error: ProviderError) -> Json:
-    messages: list[Json] = request["messages"]
     if error.kind == "output_limit":
-        uncapped = {
-            name: value for name, value in request.items() if name != "max_completion_tokens"
-        }
-        return uncapped | {"max_tokens": min(error.limit or 4096, 8192)}
+        cap = min(error.limit or 4096, 8192)
+        return without(request, "max_completion_tokens") | {"max_tokens": cap}
     if error.kind == "llama_cpp_grammar_pattern":
         return request | {"tools": _without_patterns(request.get("tools"))}
-    if error.kind == "multimodal_tool_content_unsupported":
-        return request | {
-            "messages": [
-                m | {"content": history.text_of(m)} if m["role"] == "tool" else m for m in messages
-            ]
-        }
-    return request | {"messages": [history.without_reasoning(message) for message in messages]}
+    about_images = error.kind == "multimodal_tool_content_unsupported"
+    plainer = _result_as_text if about_images else history.without_reasoning
+    return request | {"messages": list(map(plainer, request["messages"]))}
+
+
+def _result_as_text(message: Json) -> Json:
+    return message | {"content": history.text_of(message)} if message["role"] == "tool" else message
 
 
 def _without_patterns(schema: Any) -> Any:
     """llama.cpp turns schemas into grammars, and not every regular expression can become one."""
     if fields := as_dict(schema):
-        return {
-            n: _without_patterns(v)
-            for n, v in fields.items()
-            if not (n in ("pattern", "format") and isinstance(v, str))
-        }
+        patterns = [name for name in ("pattern", "format") if isinstance(fields.get(name), str)]
+        return {name: _without_patterns(each) for name, each in without(fields, *patterns).items()}
     return [_without_patterns(item) for item in as_list(schema)] or schema

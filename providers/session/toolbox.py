@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 import msgspec
 
 from ..hermes_rules import V0_19
-from ..shapes import Json, as_count, as_dict, as_dicts, as_number, as_text
+from ..shapes import Json, as_count, as_dict, as_dicts, as_number, as_text, to_json
 from ..switching import folding, mcp_client
 from ..switching.mcp_tools import Server, Tool, enabled_servers, fingerprint, server_from
 from ..wire.call import Approve
@@ -77,15 +77,10 @@ class Toolbox:
         try:
             async with mcp_client.connected(settings) as (session, measurement):
                 self._deck.cache.sub("tools").keep(fingerprint(settings), measurement)
-                tools = [
-                    tool
-                    for tool in server_from(self._deck, name, settings, measurement).tools
-                    if tool.original
-                ]
-                self._tools |= {
-                    tool.name: (tool, session, as_number(settings.get("timeout")) or 300)
-                    for tool in tools
-                }
+                offered = server_from(self._deck, name, settings, measurement).tools
+                tools = [tool for tool in offered if tool.original]  # not Hermes's own helpers
+                timeout = as_number(settings.get("timeout")) or 300
+                self._tools |= {tool.name: (tool, session, timeout) for tool in tools}
                 self._servers.append(Server(name, tuple(tools), "measured"))
                 started.set_result("")
                 await self._closing.wait()
@@ -98,11 +93,9 @@ class Toolbox:
         return bool(folding.fold(self._servers, self._settings, V0_19, window).folded)
 
     def offer(self, window: int) -> list[Json]:
-        return (
-            BRIDGE
-            if self.is_folded(window)
-            else [tool.definition for tool, _, _ in self._tools.values()]
-        )
+        if self.is_folded(window):
+            return BRIDGE
+        return [tool.definition for tool, _, _ in self._tools.values()]
 
     async def run(self, name: str, arguments: Json) -> str:
         """The result for the model to read. A failure or a refusal is a result too."""
@@ -110,15 +103,14 @@ class Toolbox:
             return self._search(as_text(arguments.get("query")), as_count(arguments.get("limit")))
         described = name == "tool_describe"
         if described or name == "tool_call":
-            name, arguments = as_text(arguments.get("name")), as_dict(arguments.get("arguments"))
+            name = as_text(arguments.get("name"))
+            arguments = as_dict(arguments.get("arguments"))
         if name not in self._tools:
             return f"There is no tool called {name}."
         tool, session, timeout = self._tools[name]
         if described:
-            return msgspec.json.encode(tool.definition["function"]).decode()
-        if not await self._approve(
-            name, msgspec.json.format(msgspec.json.encode(arguments)).decode()
-        ):
+            return to_json(tool.definition["function"])
+        if not await self._approve(name, msgspec.json.format(to_json(arguments))):
             return "The user declined this call."
         try:
             async with asyncio.timeout(timeout):
@@ -135,16 +127,12 @@ class Toolbox:
         words = set(re.findall(r"[a-z0-9]+", query.lower()))
 
         def score(tool: Tool) -> int:
-            return sum(
-                3 * (word in tool.name.lower()) + (word in tool.description.lower())
-                for word in words
-            )
+            name = tool.name.lower()
+            description = tool.description.lower()
+            return sum(3 * (word in name) + (word in description) for word in words)
 
-        found = sorted(
-            (tool for tool, _, _ in self._tools.values() if score(tool)), key=score, reverse=True
-        )
+        tools = (tool for tool, _, _ in self._tools.values())
+        found = sorted(filter(score, tools), key=score, reverse=True)
         most = min(limit or self._settings.search_default_limit, self._settings.max_search_limit)
-        return (
-            "\n".join(f"{tool.name}: {tool.description[:200]}" for tool in found[:most])
-            or "No tool matches."
-        )
+        lines = [f"{tool.name}: {tool.description[:200]}" for tool in found[:most]]
+        return "\n".join(lines) or "No tool matches."

@@ -47,7 +47,7 @@ class Traffic(Struct):
     def note(self, request: Json, size_in_bytes: int, exchange: Exchange, failure: str) -> None:
         served = Served(
             at=time.time(),
-            route=exchange.route.name if exchange.route else "",
+            route=exchange.route_name,
             key=exchange.key_label,
             hops=[f"{hop.route} {hop.key}: {hop.kind} → {hop.then}" for hop in exchange.hops],
             first_token=exchange.first_token,
@@ -60,14 +60,13 @@ class Traffic(Struct):
         self.requests = [served, *self.requests[: KEPT_REQUESTS - 1]]
         tools = as_dicts(request.get("tools"))
         if tools or not (self.agent and self.agent.tools):  # side tasks come without tools
-            sizes = tuple(
-                (as_text(dig(t, "function", "name")), len(msgspec.json.encode(t)) // 4)
-                for t in tools
-            )
-            tokens = exchange.prompt_tokens
-            self.agent = ChatSize(
-                tokens or size_in_bytes // 4, "the agent's chat", not tokens, sizes
-            )
+            sizes = tuple(map(_name_and_tokens, tools))
+            tokens = exchange.prompt_tokens or size_in_bytes // 4
+            self.agent = ChatSize(tokens, "the agent's chat", not exchange.prompt_tokens, sizes)
+
+
+def _name_and_tokens(tool: Json) -> tuple[str, int]:
+    return as_text(dig(tool, "function", "name")), len(msgspec.json.encode(tool)) // 4
 
 
 def bearer_token(deck: Deck) -> str:

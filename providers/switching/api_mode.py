@@ -32,7 +32,8 @@ def decide(
 ) -> tuple[ApiMode, str]:
     """With `as_hermes`, the protocol that a plugin declares counts only if Hermes reads it."""
     profile, rules = provider.profile, deck.hermes.rules
-    configured, by_url = parse(setting, rules), for_url(url, rules)
+    configured = parse(setting, rules)
+    by_url = for_url(url, rules)
     if profile.fixed_api_mode:
         return profile.api_mode, "fixed for this provider"
     if urls.host(url) in rules.chat_only_hosts:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec import Struct
@@ -47,26 +47,27 @@ class Change(Struct, frozen=True):
         """Only the lines that change, under the name of their section, with keys masked."""
         if self.before == self.after:
             return ""
-        from difflib import SequenceMatcher
+        text = "\n".join(_changed_lines(self.before, self.after))
+        return _KEY_LIKE.sub(r"\1…", urls.without_secrets(redact(text)))
 
-        old, new = (text.removeprefix(BOM).splitlines() for text in (self.before, self.after))
-        lines: list[str] = []
-        shown = ""
-        for kind, old_start, old_end, new_start, new_end in SequenceMatcher(
-            None, old, new
-        ).get_opcodes():
-            if kind == "equal":
-                continue
-            removed, added = old[old_start:old_end], new[new_start:new_end]
-            above = (old[at] for at in range(old_start - 1, -1, -1) if re.match(r"\w", old[at]))
-            section = (
-                "" if re.match(r"\w", [*removed, *added][0]) else next(above, "").partition(":")[0]
-            )
-            if section and section != shown:
-                lines.append(f" {section}:")
-            shown = section
-            lines += [f"-{line}" for line in removed] + [f"+{line}" for line in added]
-        return _KEY_LIKE.sub(r"\1…", urls.without_secrets(redact("\n".join(lines))))
+
+def _changed_lines(before: str, after: str) -> Iterator[str]:
+    from difflib import SequenceMatcher
+
+    old, new = (text.removeprefix(BOM).splitlines() for text in (before, after))
+    at_top_level = re.compile(r"\w").match
+    shown = ""
+    for kind, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
+        if kind == "equal":
+            continue
+        removed, added = old[start:end], new[new_start:new_end]
+        heading = next(filter(at_top_level, reversed(old[:start])), "")
+        section = "" if at_top_level((removed or added)[0]) else heading.partition(":")[0]
+        if section and section != shown:
+            yield f" {section}:"
+        shown = section
+        yield from (f"-{line}" for line in removed)
+        yield from (f"+{line}" for line in added)
 
 
 def draft(
@@ -80,27 +81,26 @@ def draft(
     blockers: Sequence[str] = (),
 ) -> Change:
     """Works out the new text without writing it. What prevents the write becomes a blocker."""
+    try:
+        text, moved = _edited(deck, list(edits), shared)
+    except DeckError as error:
+        text, moved = deck.config.text, []
+        blockers = [str(error), *blockers]
+    aliases = (f"{dotted(path)} is a YAML alias of the model, and changes too." for path in moved)
+    sessions = None if session is None or session == deck.session else (deck.session, session)
+    return Change(title, deck.config.text, text, sessions, (*warnings, *aliases), tuple(blockers))
+
+
+def _edited(deck: Deck, edits: list[Edit], shared: Sequence[KeyPath]) -> tuple[str, list[KeyPath]]:
     config, wanted = deck.config, deck.config.raw
-    text, edits = config.text, list(edits)
+    if not edits:
+        return config.text, []
+    if config.error:
+        raise config.error
+    deck.home.require_unmanaged()
     for path, value in edits:
         wanted = with_value(wanted, path, value)
-    try:
-        if edits:
-            if config.error:
-                raise config.error
-            deck.home.require_unmanaged()
-            text, moved = rewrite(text, wanted, config.path, shared)
-            warnings = [
-                *warnings,
-                *(
-                    f"{dotted(path)} is a YAML alias of the model, and changes too."
-                    for path in moved
-                ),
-            ]
-    except DeckError as error:
-        blockers = [str(error), *blockers]
-    sessions = None if session is None or session == deck.session else (deck.session, session)
-    return Change(title, config.text, text, sessions, tuple(warnings), tuple(blockers))
+    return rewrite(config.text, wanted, config.path, shared)
 
 
 def commit(deck: Deck, change: Change) -> None:
@@ -138,13 +138,12 @@ def _entry(change: Change, *, created: bool) -> journal.Entry:
 
 
 def _write_config(config: Config, change: Change) -> None:
+    path = config.path
     if change.deletes_config:
-        return config.path.resolve().unlink(missing_ok=True)
+        path.resolve().unlink(missing_ok=True)
+        return
     gains_key = len(_KEY_LIKE.findall(change.after)) > len(_KEY_LIKE.findall(change.before))
-    files.sweep_temporaries(config.path)
-    files.write_atomic(config.path, change.after.encode(), holds_key=gains_key)
-    if files.read_text(config.path, LIMIT) != change.after:
-        raise DeckError(
-            f"Another program wrote {config.path} at the same moment. Check it, and try again."
-        )
-    return None
+    files.sweep_temporaries(path)
+    files.write_atomic(path, change.after.encode(), holds_key=gains_key)
+    if files.read_text(path, LIMIT) != change.after:
+        raise DeckError(f"Another program wrote {path} at the same moment. Check it, and retry.")

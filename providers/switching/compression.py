@@ -10,7 +10,7 @@ from ..hermes_rules import MINIMUM_WINDOW, Rules
 from ..home.config import is_off
 from ..route import Route
 from ..shapes import as_count, as_dict, as_number, as_text
-from .resolve import slot_route
+from .resolve import names_a_provider, slot_route
 
 if TYPE_CHECKING:
     from ..deck import Deck
@@ -27,15 +27,16 @@ class Compression(Struct, frozen=True):
 def threshold(window: int, ratio: float, reserved: int, rules: Rules) -> int:
     usable = window - reserved if window > reserved else window
     ratio = max(ratio, 0.75) if window < _SMALL_WINDOW else ratio
-    floor = (
-        min(MINIMUM_WINDOW, int(usable * 0.85)) if rules.soft_compression_floor else MINIMUM_WINDOW
-    )
+    floor = MINIMUM_WINDOW
+    if rules.soft_compression_floor:
+        floor = min(floor, int(usable * 0.85))
     tokens = max(int(usable * ratio), floor)
     return tokens if tokens < usable else int(usable * 0.85)
 
 
 def forecast(deck: Deck, route: Route, *, as_hermes: bool) -> Compression:
-    settings, rules = as_dict(deck.config.get("compression")), deck.hermes.rules
+    settings = as_dict(deck.config.get("compression"))
+    rules = deck.hermes.rules
     if is_off(settings.get("enabled")):
         return Compression(None, "off in config.yaml")
     window = route.window.hermes_tokens if as_hermes else route.window.tokens
@@ -49,10 +50,8 @@ def forecast(deck: Deck, route: Route, *, as_hermes: bool) -> Compression:
         limits["compression.threshold_tokens"] = cap
     summariser = as_dict(deck.config.get("auxiliary", "compression"))
     if as_hermes and as_text(summariser.get("model")):
-        named = as_text(summariser.get("provider")) not in ("", "auto", "main") or summariser.get(
-            "base_url"
-        )
-        slot = summariser if named else {**summariser, "provider": route.provider.name}
+        own = {} if names_a_provider(summariser) else {"provider": route.provider.name}
+        slot = summariser | own
         limits["the compression model's window"] = slot_route(deck, slot).window.hermes_tokens
     if not as_hermes and route.window.input_cap:
         limits["90% of the input cap"] = int(route.window.input_cap * 0.9)
@@ -61,22 +60,16 @@ def forecast(deck: Deck, route: Route, *, as_hermes: bool) -> Compression:
 
 
 def _ratio(deck: Deck, route: Route) -> float:
-    settings, rules, model = (
-        as_dict(deck.config.get("compression")),
-        deck.hermes.rules,
-        route.model.lower(),
-    )
+    settings = as_dict(deck.config.get("compression"))
+    rules, model = deck.hermes.rules, route.model.lower()
     ratio = as_number(settings.get("threshold")) or 0.5
     if "trinity-large-thinking" in model:
         ratio = 0.75
     later_models = rules.soft_compression_floor
     ratio = max(ratio, route.provider.profile.compression_ratio(model, later_models) or 0)
     by_name = as_dict(settings.get("model_thresholds")) if rules.per_model_compression else {}
-    matching = [
-        name
-        for name in by_name
-        if str(name).lower().removeprefix(f"{route.provider.name}:") in model
-    ]
+    prefix = f"{route.provider.name}:"
+    matching = [name for name in by_name if str(name).lower().removeprefix(prefix) in model]
     if matching:
         ratio = as_number(by_name[max(matching, key=lambda name: len(str(name)))]) or ratio
     return min(1.0, ratio)

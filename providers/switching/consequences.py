@@ -23,25 +23,33 @@ if TYPE_CHECKING:
     from ..deck import Deck
     from .plan import Plan
 
+NO_TOOLS = "This model cannot call tools, which an agent needs."
+TASKS_LEFT_BEHIND = "These side tasks stay on another provider"
+
+
+def community_address(route: Route) -> str:
+    host = urls.host(route.base_url)
+    return f"Your key will go to {host}, an address from the community catalogue."
+
+
+def no_pool(deck: Deck, name: str) -> str:
+    rules = deck.hermes.rules
+    return f"Beside a custom_providers list, Hermes {rules.name} gives {name} no key pool."
+
 
 def small_window(deck: Deck, route: Route) -> str:
-    if route.window.tokens >= MINIMUM_WINDOW:
+    window = route.window
+    if window.tokens >= MINIMUM_WINDOW:
         return ""
     listing = deck.listings.known(route.base_url)
     remedy = HOW_TO_RAISE.get(listing.server if listing and not route.choice.pin else "")
-    message = (
-        f"The window is {route.window.tokens:,} ({route.window.source}); "
-        f"Hermes needs {MINIMUM_WINDOW:,}."
-    )
+    message = f"The window is {window.tokens:,} ({window.source}); Hermes needs {MINIMUM_WINDOW:,}."
     return f"{message} Raise it on the server: {remedy}." if remedy else message
 
 
-def unusable(deck: Deck, route: Route) -> list[str]:
-    return [
-        reason
-        for reason in (route.problem or key_problem(route), small_window(deck, route))
-        if reason
-    ]
+def unusable(deck: Deck, route: Route, *, needs_window: bool = True) -> list[str]:
+    too_small = small_window(deck, route) if needs_window else ""
+    return list(filter(None, (route.problem or key_problem(route), too_small)))
 
 
 def blockers(deck: Deck, plan: Plan, target: Route) -> Iterator[str]:
@@ -55,17 +63,12 @@ def blockers(deck: Deck, plan: Plan, target: Route) -> Iterator[str]:
             yield "That address is `modeldeck serve` itself."
         return
     if route.keys and all(key.store == OWN_LOGIN for key in route.keys):
-        yield (
-            "Hermes cannot use modeldeck's login. Switch the session, then `modeldeck run --live`."
-        )
+        yield "Hermes cannot use modeldeck's login. Use the session, and `modeldeck run --live`."
     if not route.same_place(target):
-        cause = (
-            deck.home.admin / "config.yaml" if deck.config.admin else route.provider.profile.url_var
-        )
-        yield (
-            f"Hermes would use {route.model} at {urls.display(route.base_url)} instead, "
-            f"because of {cause}."
-        )
+        admin = deck.config.admin and deck.home.admin / "config.yaml"
+        cause = admin or route.provider.profile.url_var
+        url = urls.display(route.base_url)
+        yield f"Hermes would use {route.model} at {url} instead, because of {cause}."
     if deck.hermes.present and route.window.hermes_tokens < MINIMUM_WINDOW <= route.window.tokens:
         yield (
             f"Hermes would assume a window of {route.window.hermes_tokens:,} and refuse to start. "
@@ -77,7 +80,7 @@ def warnings(deck: Deck, changed: Deck, plan: Plan) -> Iterator[str]:
     yield from _chat(plan)
     yield from _abilities(plan)
     yield from _model(deck, plan)
-    yield from window_warnings(deck, plan.after.route, as_hermes=plan.scope == "global")
+    yield from _window(deck, plan.after.route, as_hermes=plan.scope == "global")
     yield from _route(deck, changed, plan)
     if plan.scope == "global":
         yield from _left_behind(deck, changed, plan)
@@ -85,28 +88,23 @@ def warnings(deck: Deck, changed: Deck, plan: Plan) -> Iterator[str]:
 
 
 def _chat(plan: Plan) -> Iterator[str]:
-    chat, old, new = plan.context.chat, plan.before and plan.before.route, plan.after.route
+    chat, old, new = plan.context.chat, plan.old_route, plan.after.route
     if plan.compresses_chat:
         yield "The next message compresses this chat first."
-    if (
-        chat
-        and old
-        and not old.same_place(new)
-        and any(rates.cache_read for rates in old.facts.rates)
-    ):
-        cold = new.facts.cost(chat.tokens, 0, 0, written=chat.tokens)
-        warm = old.facts.cost(chat.tokens, 0, 0, read=chat.tokens)
-        if cold is not None and warm is not None and cold - warm >= 0.01:
-            yield (
-                "The prompt cache is lost: "
-                f"resending this chat costs ${price(cold)}, not ${price(warm)}."
-            )
+    if not chat or not old or old.same_place(new) or not old.facts.caches_prompts:
+        return
+    cold = new.facts.cost(chat.tokens, 0, 0, written=chat.tokens)
+    warm = old.facts.cost(chat.tokens, 0, 0, read=chat.tokens)
+    if cold is not None and warm is not None and cold - warm >= 0.01:
+        costs = f"${price(cold)}, not ${price(warm)}"
+        yield f"The prompt cache is lost: resending this chat costs {costs}."
 
 
 def _abilities(plan: Plan) -> Iterator[str]:
-    old, new = plan.before and plan.before.route.facts, plan.after.route.facts
+    old = plan.old_route and plan.old_route.facts
+    new = plan.after.route.facts
     if new.calls_tools is False:
-        yield "This model cannot call tools, which an agent needs."
+        yield NO_TOOLS
     if old and old.vision and new.vision is False:
         yield "Loses image input."
     if old and old.reasoning and new.reasoning is False:
@@ -119,7 +117,8 @@ def _model(deck: Deck, plan: Plan) -> Iterator[str]:
         yield f"{route.model} is deprecated."
     if route.facts.suspect:
         yield "The catalogue's row is suspect: its output limit is larger than its window."
-    listed, live = deck.shelf.models(route.provider), deck.listings.known(route.base_url)
+    listed = deck.shelf.models(route.provider)
+    live = deck.listings.known(route.base_url)
     takes_any_name = live and served_as(live, route.model)
     has_a_list = route.provider.catalog_id or (live and live.models)
     if has_a_list and route.facts not in listed and not takes_any_name:
@@ -127,16 +126,12 @@ def _model(deck: Deck, plan: Plan) -> Iterator[str]:
         hint = f" Did you mean {near[0]}?" if near else ""
         yield f"{route.provider.name} does not list {route.model}.{hint}"
     sent = route.provider.profile.hermes_model_id(route.model)
-    if (
-        plan.scope == "global"
-        and deck.hermes.present
-        and deck.hermes.rules.rewrites_model_ids
-        and sent != route.model
-    ):
+    rewrites = deck.hermes.present and deck.hermes.rules.rewrites_model_ids
+    if plan.scope == "global" and rewrites and sent != route.model:
         yield f"Hermes {deck.hermes.rules.name} does not know this id, and asks for {sent} instead."
 
 
-def window_warnings(deck: Deck, route: Route, *, as_hermes: bool) -> Iterator[str]:
+def _window(deck: Deck, route: Route, *, as_hermes: bool) -> Iterator[str]:
     window, best = route.window, route.window.best
     live = next((answer for answer in window.answers if answer.measured and answer.tokens), None)
     if live and live.tokens and window.tokens > live.tokens:
@@ -144,14 +139,13 @@ def window_warnings(deck: Deck, route: Route, *, as_hermes: bool) -> Iterator[st
             f"The {window.source} window of {window.tokens:,} is above the live limit of "
             f"{live.tokens:,}."
         )
+    misjudged = deck.hermes.present and not best.guess and best.tokens != window.hermes_tokens
     if "not loaded" in best.source:
         yield (
             "The model is not loaded, so the window in force is unknown and may be far smaller. "
             "Try it to find out."
         )
-    elif (
-        as_hermes and deck.hermes.present and not best.guess and best.tokens != window.hermes_tokens
-    ):
+    elif as_hermes and misjudged:
         fix = " Pinning the window mends that." if window.tokens >= MINIMUM_WINDOW else ""
         yield (
             f"Hermes will assume a window of {window.hermes_tokens:,} ({window.assumed.source}), "
@@ -160,7 +154,7 @@ def window_warnings(deck: Deck, route: Route, *, as_hermes: bool) -> Iterator[st
 
 
 def _route(deck: Deck, changed: Deck, plan: Plan) -> Iterator[str]:
-    old, new = plan.before and plan.before.route, plan.after.route
+    old, new = plan.old_route, plan.after.route
     limit = plan.after.compression.threshold_tokens
     if limit and new.window.input_cap and limit > new.window.input_cap:
         yield (
@@ -171,10 +165,7 @@ def _route(deck: Deck, changed: Deck, plan: Plan) -> Iterator[str]:
         yield f"The provider changes too: {old.provider.name} → {new.provider.name}."
     known = deck.directory.find(new.provider.name)
     if known and known.origin == "catalogue" and new.base_url:
-        yield (
-            f"Your key will go to {urls.host(new.base_url)}, "
-            "an address from the community catalogue."
-        )
+        yield community_address(new)
     forced = api_mode.for_url(new.base_url, deck.hermes.rules)
     if forced and forced != new.api_mode and not new.provider.profile.fixed_api_mode:
         yield (
@@ -187,33 +178,23 @@ def _route(deck: Deck, changed: Deck, plan: Plan) -> Iterator[str]:
             "give it an entry."
         )
     if changed.pools.lacks_pool(new.provider):
-        yield (
-            "Beside a custom_providers list, "
-            f"Hermes {deck.hermes.rules.name} gives {new.provider.name} no key pool."
-        )
+        yield no_pool(deck, new.provider.name)
 
 
 def _left_behind(deck: Deck, changed: Deck, plan: Plan) -> Iterator[str]:
-    old, new = plan.before and plan.before.route, plan.after.route
-    if (
-        plan.dropped_pin
-        and old
-        and not any(plan.dropped_pin == e.models.get(old.model) for e in changed.config.entries)
-    ):
+    old, new, pin = plan.old_route, plan.after.route, plan.dropped_pin
+    if pin and old and all(entry.models.get(old.model) != pin for entry in changed.config.entries):
         offer = " It can be kept under that model's own entry." if can_keep_pin(deck, old) else ""
-        yield f"The pin of {plan.dropped_pin:,} for {old.model} is dropped.{offer}"
-    if key_problem(new) and (
-        fallback := next(
-            (s for s in slots.fallbacks(changed) if not unusable(changed, s.route)), None
-        )
-    ):
-        rates = fallback.route.facts.rates
-        paid = f" at ${price(rates[0].input)} / ${price(rates[0].output)}" if rates else ""
-        yield f"Without a key, traffic would reach the fallback {fallback.route.name}{paid}."
+        yield f"The pin of {pin:,} for {old.model} is dropped.{offer}"
+    if key_problem(new):
+        chain = (slot.route for slot in slots.fallbacks(changed))
+        if fallback := next((route for route in chain if not unusable(changed, route)), None):
+            paid = f" at {fallback.facts.prices('$')}" if fallback.facts.rates else ""
+            yield f"Without a key, traffic would reach the fallback {fallback.name}{paid}."
     elsewhere = [
         f"{slot.name} ({slot.route.provider.name})"
         for slot in slots.pinned_side_tasks(changed)
         if slot.route.provider.name != new.provider.name or slot.route.base_url != new.base_url
     ]
     if elsewhere:
-        yield f"These side tasks stay on another provider: {', '.join(elsewhere)}."
+        yield f"{TASKS_LEFT_BEHIND}: {', '.join(elsewhere)}."

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from ..hermes_rules import V0_19, Rules
 from ..home.config import PIN_PATHS, is_off
@@ -45,18 +46,14 @@ class Settings(Struct, frozen=True):
         deferred = rules.deferred_core_tools
         if deferred and is_list(given.get("defer")):
             deferred = tuple(map(as_text, as_list(given["defer"])))
+        forced = "on" if switch in ("on", "true", "yes", "1") else "auto"
+        listing = int(number("listing_max_tokens", 4000, 200, 60_000))
         return cls(
-            enabled="off"
-            if is_off(switch)
-            else "on"
-            if switch in ("on", "true", "yes", "1")
-            else "auto",
+            enabled="off" if is_off(switch) else forced,
             threshold_pct=number("threshold_pct", rules.default_fold_percent, 0, 100),
             search_default_limit=int(number("search_default_limit", 5, 1, most)),
             max_search_limit=most,
-            listing_max_tokens=0
-            if is_off(given.get("listing"))
-            else int(number("listing_max_tokens", 4000, 200, 60_000)),
+            listing_max_tokens=0 if is_off(given.get("listing")) else listing,
             deferred_core=deferred,
         )
 
@@ -79,7 +76,7 @@ class Folding(Struct, frozen=True):
 
     @property
     def lower_bound(self) -> bool:
-        return any(server.partial or not server.source for server in self.servers)
+        return not all(server.fully_known for server in self.servers)
 
     @property
     def summary(self) -> str:
@@ -96,39 +93,41 @@ def fold(
     servers: Sequence[Server], settings: Settings, rules: Rules, window: int, source: str = ""
 ) -> Folding:
     """A window of 0 means unknown."""
-    size = tokens_in(sum(tool.characters for server in servers for tool in server.tools))
+    size = tokens_in(sum(server.characters for server in servers))
     known = size if size or all(server.source for server in servers) else None
-    incomplete = any(server.partial or not server.source for server in servers)
     share = int(window * (settings.threshold_pct / 100))
-    whole: dict[str, Detail] = {server.name: "in full" for server in servers}
     if rules.always_folds:
-        budget = min(settings.listing_max_tokens, share if window else 10_000)
-        if settings.enabled == "off" or not (size or incomplete or settings.deferred_core):
-            return Folding(False, known, budget, known, servers, whole, window, source, 0)
-        detail, listing = _listing(servers, budget)
-        tier = 1 if {"names only", "names and summaries"} & {*detail.values()} or not size else 2
-        sent = LATER_BRIDGE_TOKENS + listing
-        return Folding(
-            True, known, budget, sent, servers, detail, window, source, tier, settings.deferred_core
-        )
-    start = share if window else 20_000
-    reached = size >= start and size > 0
-    if (settings.enabled == "auto" and reached) or (
-        settings.enabled == "on" and (size or incomplete)
-    ):
-        return Folding(
-            True,
-            known,
-            start,
-            BRIDGE_TOKENS,
-            servers,
-            dict.fromkeys(whole, "folded"),
-            window,
-            source,
-        )
-    undecided = incomplete and settings.enabled == "auto"
-    return Folding(
-        None if undecided else False, known, start, known, servers, whole, window, source
+        threshold = min(settings.listing_max_tokens, share if window else 10_000)
+    else:
+        threshold = share if window else 20_000
+    detail: dict[str, Detail] = {server.name: "in full" for server in servers}
+    unfolded = Folding(False, known, threshold, known, servers, detail, window, source)
+    return (_fold_always if rules.always_folds else _fold_by_size)(unfolded, settings)
+
+
+def _fold_by_size(unfolded: Folding, settings: Settings) -> Folding:
+    size, auto = unfolded.deferrable_tokens, settings.enabled == "auto"
+    reached = auto and size and size >= unfolded.threshold_tokens
+    forced = settings.enabled == "on" and (size or unfolded.lower_bound)
+    if reached or forced:
+        detail = dict.fromkeys(unfolded.detail, "folded")
+        return replace(unfolded, folded=True, sent_tokens=BRIDGE_TOKENS, detail=detail)
+    return replace(unfolded, folded=None) if auto and unfolded.lower_bound else unfolded
+
+
+def _fold_always(unfolded: Folding, settings: Settings) -> Folding:
+    size = unfolded.deferrable_tokens
+    if settings.enabled == "off" or not (size or unfolded.lower_bound or settings.deferred_core):
+        return replace(unfolded, tier=0)
+    detail, listing = _listing(unfolded.servers, unfolded.threshold_tokens)
+    lists_names = not size or any(level.startswith("names") for level in detail.values())
+    return replace(
+        unfolded,
+        folded=True,
+        sent_tokens=LATER_BRIDGE_TOKENS + listing,
+        detail=detail,
+        tier=1 if lists_names else 2,
+        deferred_core=settings.deferred_core,
     )
 
 
@@ -147,10 +146,8 @@ def _listing(servers: Sequence[Server], budget: int) -> tuple[dict[str, Detail],
     longest_first = sorted(sizes, key=lambda name: -sizes[name]["names only"])
     attempts: list[dict[str, Detail]] = [dict.fromkeys(sizes, "names and summaries")]
     for cut in range(len(sizes) + 1):
-        counted = longest_first[:cut]
-        attempts.append(
-            {name: "a count only" if name in counted else "names only" for name in sizes}
-        )
+        counted: dict[str, Detail] = dict.fromkeys(longest_first[:cut], "a count only")
+        attempts.append({name: counted.get(name, "names only") for name in sizes})
     for detail in attempts:
         tokens = tokens_in(81 + sum(sizes[name][level] for name, level in detail.items()))
         if tokens <= budget:
@@ -177,15 +174,15 @@ def forecast(deck: Deck, route: Route, servers: Sequence[Server], *, as_hermes: 
     rules = deck.hermes.rules
     settings = Settings.read(deck.config.get("tools", "tool_search"), rules)
     if rules.always_folds:
-        return fold(
-            servers, settings, rules, route.window.hermes_tokens, route.window.assumed.source
-        )
+        window = route.window
+        return fold(servers, settings, rules, window.hermes_tokens, window.assumed.source)
     return fold(servers, settings, rules, *_window_by_name(deck))
 
 
 def _window_by_name(deck: Deck) -> tuple[int, str]:
     """Hermes 0.19 sizes folding from the pin or the model's name, never from the endpoint."""
-    pin, model = deck.config.first_set(*PIN_PATHS), deck.config.model.model
+    pin = deck.config.first_set(*PIN_PATHS)
+    model = deck.config.model.model
     if pin and type(tokens := deck.config.get(*pin)) is int and tokens > 0:
         return tokens, "pinned"
     listed = deck.catalog.find("openrouter", model) if "/" in model else None

@@ -71,28 +71,27 @@ def run_hermes(deck: Deck, arguments: Sequence[str]) -> int:
     launcher = require_steerable(deck, f"Start Hermes and paste: {model_line(route)}")
     if reasons := unusable(deck, route):
         raise DeckError(reasons[0])
-    provider, key, variables = route.provider, route.credential, dict[str, str]()
-    overlay = endpoint_overlay(route.model, route.base_url, route.api_mode, route.window.tokens)
-    own_entry = provider.entry and (route.base_url, route.choice.api_mode) == (
-        provider.entry.base_url,
-        "",
-    )
-    if own_entry or (
-        provider.built_in and provider.name != CUSTOM and deck.directory.hermes_knows(provider)
-    ):
-        # Under its own name the provider keeps its pool, its rotation and its quirks.
-        names = {
-            "provider": provider.name,
-            "base_url": route.choice.base_url,
-            "api_mode": route.api_mode,
-        }
-        overlay = {"model": overlay["model"] | names}
-    elif key:
-        variables[KEY_VARIABLE] = reveal(deck, key)
+    key = route.credential
     if key and key.store == OWN_LOGIN:
         raise DeckError("Hermes cannot use modeldeck's login. Use `modeldeck run --live`.")
+    overlay = endpoint_overlay(route.model, route.base_url, route.api_mode, route.window.tokens)
+    variables: dict[str, str] = {}
+    if _reached_by_name(deck, route):  # and so it keeps its pool, its rotation and its quirks
+        del overlay["providers"]
+        overlay["model"].update(
+            provider=route.provider.name, base_url=route.choice.base_url, api_mode=route.api_mode
+        )
+    elif key:
+        variables[KEY_VARIABLE] = reveal(deck, key)
     with steering(deck, overlay) as steered:
         return run_to_its_end([launcher, *arguments], steered | variables)
+
+
+def _reached_by_name(deck: Deck, route: Route) -> bool:
+    provider = route.provider
+    if provider.entry:
+        return route.base_url == provider.entry.base_url and not route.choice.api_mode
+    return provider.built_in and provider.name != CUSTOM and deck.directory.hermes_knows(provider)
 
 
 @contextmanager

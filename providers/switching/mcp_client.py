@@ -61,9 +61,8 @@ async def _transport(settings: Json, stack: AsyncExitStack) -> Any:
         net.require_reachable(url)
         if settings.get("auth") == "oauth":
             raise DeckError("it signs in with OAuth, which only Hermes can do")
-        sent = {
-            str(name): as_text(value) for name, value in as_dict(settings.get("headers")).items()
-        }
+        headers = as_dict(settings.get("headers"))
+        sent = {str(name): as_text(value) for name, value in headers.items()}
 
         def client(*_: Any, **options: Any) -> Any:
             made = create_mcp_http_client(headers=sent, timeout=options.get("timeout"))
@@ -93,7 +92,7 @@ def cause_of(error: BaseException, settings: Json) -> str:
     return str(error) or type(error).__name__
 
 
-async def measure(deck: Deck, report: Callable[[str, str], object]) -> dict[str, str]:
+async def measure(deck: Deck, report: Callable[[str], object]) -> dict[str, str]:
     """Start each server, keep its tool list and stop it. Returns the failures by server."""
     failures: dict[str, str] = {}
     slots = asyncio.Semaphore(_AT_ONCE)
@@ -104,7 +103,7 @@ async def measure(deck: Deck, report: Callable[[str, str], object]) -> dict[str,
                 deck.cache.sub("tools").save(fingerprint(settings), measurement)
         except Exception as error:  # a server may fail in any way
             failures[name] = cause_of(error, settings)
-        report(name, failures.get(name, ""))
+        report(f"{name}: {failures.get(name, 'measured')}")
 
     await asyncio.gather(*(one(*server) for server in enabled_servers(deck).items()))
     return failures

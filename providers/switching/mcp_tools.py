@@ -6,16 +6,14 @@ import hashlib
 import json
 import re
 import time
-from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-import msgspec
 from msgspec import Struct
 
 from .. import files
 from ..errors import FileError
 from ..home.config import is_off
-from ..shapes import Json, as_dict, as_dicts, as_list, as_number, as_text, dig
+from ..shapes import Json, as_dict, as_dicts, as_list, as_number, as_text, dig, from_json, to_json
 from .tool_schema import as_sent, hermes_surplus
 
 if TYPE_CHECKING:
@@ -50,21 +48,72 @@ class Server(Struct, frozen=True):
     source: str = ""  # empty: not measured
     partial: bool = False  # some schemas were cached empty, so the size is a lower bound
 
+    @property
+    def fully_known(self) -> bool:
+        return bool(self.source) and not self.partial
+
+    @property
+    def characters(self) -> int:
+        return sum(tool.characters for tool in self.tools)
+
+    @property
+    def tokens(self) -> int:
+        return tokens_in(self.characters)
+
 
 def tokens_in(characters: int) -> int:
     return -(-characters // 4)
 
 
 def sized(name: str, original: str, definition: Json) -> Tool:
-    written = msgspec.json.encode(definition).decode()
+    written = to_json(definition)
     return Tool(name, original, definition, len(written) + hermes_surplus(definition, written))
 
 
 def enabled_servers(deck: Deck) -> dict[str, Json]:
-    servers = as_dict(deck.config.get("mcp_servers"))
     return {
-        str(name): s for name, s in servers.items() if as_dict(s) and not is_off(s.get("enabled"))
+        str(name): settings
+        for name, settings in as_dict(deck.config.get("mcp_servers")).items()
+        if as_dict(settings) and not is_off(settings.get("enabled"))
     }
+
+
+def known_servers(deck: Deck) -> list[Server]:
+    enabled = enabled_servers(deck)
+    cache = _hermes_cache(deck) if enabled else {}
+    return [_server(deck, name, each, as_dict(cache.get(name))) for name, each in enabled.items()]
+
+
+def _hermes_cache(deck: Deck) -> Json:
+    path = deck.home.path / "cache" / "mcp_schema_cache.json"
+    try:
+        return as_dict(from_json(files.read_bytes(path, 64 * files.MEGABYTE) or b""))
+    except FileError:
+        return {}
+
+
+def _server(deck: Deck, name: str, settings: Json, cached: Json) -> Server:
+    """From Hermes's cache or our own measurement, whichever is newer."""
+    digest = fingerprint(settings)
+    ours = deck.cache.sub("tools")
+    cached_at = as_number(cached.get("written_at")) or 0
+    lifetime = as_number(cached.get("ttl_ms"))
+    expired = lifetime is not None and time.time() - cached_at >= lifetime / 1000
+    current = cached.get("fingerprint") == digest and not expired
+    measured_at = (files.stamp(ours.file(digest)) or (0,))[0] / 1e9
+    measured = None if current and cached_at > measured_at else ours.peek(digest, Measurement)
+    if measured:
+        return server_from(deck, name, settings, measured)
+    if not current:
+        return Server(name)
+    listed = as_dicts(cached.get("tools"))
+    tools = [_tool(deck, name, row) for row in listed]
+    for row in as_dicts(cached.get("utility_tools")):
+        helper = as_dict(row.get("schema"))
+        definition = {"type": "function", "function": helper}
+        tools.append(sized(as_text(helper.get("name")), "", definition))
+    partial = not all(row.get("inputSchema") for row in listed)
+    return Server(name, tuple(tools), "Hermes's cache", partial)
 
 
 def fingerprint(settings: Json) -> str:
@@ -82,64 +131,18 @@ def _filter(settings: Json, name: str) -> list[str]:
     return [names] if isinstance(names, str) else list(map(str, as_list(names)))
 
 
-class Inventory:
-    def __init__(self, deck: Deck) -> None:
-        self._deck = deck
-        self.servers = [
-            self._server(name, settings) for name, settings in enabled_servers(deck).items()
-        ]
-
-    @cached_property
-    def _hermes_cache(self) -> Json:
-        path = self._deck.home.path / "cache" / "mcp_schema_cache.json"
-        try:
-            return as_dict(
-                msgspec.json.decode(files.read_bytes(path, 64 * files.MEGABYTE) or b"{}")
-            )
-        except (FileError, ValueError, RecursionError):
-            return {}
-
-    def _server(self, name: str, settings: Json) -> Server:
-        digest, ours = fingerprint(settings), self._deck.cache.sub("tools")
-        cached = as_dict(self._hermes_cache.get(name))
-        written, lifetime = (
-            as_number(cached.get("written_at")) or 0,
-            as_number(cached.get("ttl_ms")),
-        )
-        current = cached.get("fingerprint") == digest and (
-            lifetime is None or time.time() - written < lifetime / 1000
-        )
-        measured_at = (files.stamp(ours.file(digest)) or (0,))[0] / 1e9
-        measured = None if current and written > measured_at else ours.peek(digest, Measurement)
-        if measured:
-            return server_from(self._deck, name, settings, measured)
-        if not current:
-            return Server(name)
-        listed = as_dicts(cached.get("tools"))
-        helpers = [as_dict(row.get("schema")) for row in as_dicts(cached.get("utility_tools"))]
-        tools = [_tool(self._deck, name, row) for row in listed]
-        tools += [
-            sized(as_text(h.get("name")), "", {"type": "function", "function": h}) for h in helpers
-        ]
-        return Server(
-            name, tuple(tools), "Hermes's cache", any(not row.get("inputSchema") for row in listed)
-        )
-
-
 def server_from(deck: Deck, name: str, settings: Json, measured: Measurement) -> Server:
-    include, exclude = _filter(settings, "include"), _filter(settings, "exclude")
-    rows = [
-        r
-        for r in measured.tools
-        if (r.get("name") in include if include else r.get("name") not in exclude)
+    include = _filter(settings, "include")
+    exclude = _filter(settings, "exclude")
+    tools = [
+        _tool(deck, name, row)
+        for row in measured.tools
+        if (row.get("name") in include if include else row.get("name") not in exclude)
     ]
-    tools = [_tool(deck, name, row) for row in rows]
     for capability, helpers in _HELPERS.items():
         if capability in measured.capabilities and not is_off(dig(settings, "tools", capability)):
-            tools += [
-                Tool(_prefixed(deck, name, h), "", {}, size + 2 * len(name))
-                for h, size in helpers.items()
-            ]
+            for helper, size in helpers.items():
+                tools.append(Tool(_prefixed(deck, name, helper), "", {}, size + 2 * len(name)))
     return Server(name, tuple(tools), "measured")
 
 

@@ -40,12 +40,15 @@ _SIDE_LINE = re.compile(
 )
 
 
+Offer = tuple[Provider, str]  # and the provider's id for the model
+
+
 def user_aliases(deck: Deck) -> dict[str, Json]:
     aliases: dict[str, Json] = {}
     for name, target in as_dict(deck.config.get("model", "aliases")).items():
-        provider, slash, model = as_text(target).partition("/")
+        first, slash, rest = as_text(target).partition("/")
         aliases[str(name).lower()] = (
-            {"provider": provider, "model": model} if slash else {"model": provider}
+            {"provider": first, "model": rest} if slash else {"model": first}
         )
     for name, target in as_dict(deck.config.get("model_aliases")).items():
         aliases[str(name).lower()] = {"provider": CUSTOM} | as_dict(target)
@@ -77,9 +80,8 @@ def choose(deck: Deck, typed: str, provider_name: str = "", url: str = "") -> Ch
 def on_provider(deck: Deck, provider: Provider, model: str) -> Choice:
     """A provider that is already in use keeps its address, and the same route keeps its pin."""
     choice = Choice(provider.name, model)
-    in_use = [
-        c for c in (deck.session.choice, global_choice(deck)) if c and c.provider == provider.name
-    ]
+    current = (deck.session.choice, global_choice(deck))
+    in_use = [each for each in current if each and each.provider == provider.name]
     if in_use and provider.built_in:
         choice = replace(in_use[0], model=model, pin=None)
     elif provider.entry and provider.name == provider.catalog_id:
@@ -92,10 +94,8 @@ def _per_model_protocol(deck: Deck, provider: Provider, choice: Choice) -> Choic
     """One seller may serve its models in several protocols, each at its own path."""
     if any(model.npm for model in deck.catalog.models(provider.catalog_id)):
         with suppress(DeckError):
-            seller, model = (
-                deck.catalog.sellers[provider.catalog_id],
-                deck.shelf.find(provider, choice.model),
-            )
+            seller = deck.catalog.sellers[provider.catalog_id]
+            model = deck.shelf.find(provider, choice.model)
             url, mode = sellers.endpoint(seller, model, deck.env.values)
             if urls.origin(url) == urls.origin(deck.pools.address(provider)):
                 return replace(choice, base_url=url, api_mode=mode)
@@ -133,7 +133,8 @@ def _current_provider(deck: Deck) -> Provider | None:
 
 
 def _from_alias(deck: Deck, alias: Json) -> Choice:
-    model, named = as_text(alias["model"]), as_text(alias.get("provider"))
+    model = as_text(alias["model"])
+    named = as_text(alias.get("provider"))
     if url := as_text(alias.get("base_url")):
         return at_url(deck, url, model)
     provider = deck.directory.require(named) if named else _current_provider(deck)
@@ -147,10 +148,9 @@ def _bare(model_id: str) -> str:
 def listed_as(deck: Deck, provider: Provider, name: str) -> str:
     """The provider's id for this name, or nothing."""
     models = deck.shelf.models(provider)
-    if exact := deck.shelf.find(provider, provider.profile.model_id_for(name)) or deck.shelf.find(
-        provider, name
-    ):
-        return exact.id
+    for spelling in (provider.profile.model_id_for(name), name):
+        if exact := deck.shelf.find(provider, spelling):
+            return exact.id
     if family := FAMILIES.get(name.lower()):
         members = [m for m in models if not m.hidden and re.match(family, _bare(m.id))]
         return max(members, key=_recency).id if members else ""
@@ -159,6 +159,20 @@ def listed_as(deck: Deck, provider: Provider, name: str) -> str:
         if any(m.id.startswith(slashed.partition("/")[0] + "/") for m in models):
             return slashed
     return next((m.id for m in models if "/" not in name and _bare(m.id) == name.lower()), "")
+
+
+def _offers(deck: Deck, providers: list[Provider], name: str) -> list[Offer]:
+    return [(each, model) for each in providers if (model := listed_as(deck, each, name))]
+
+
+def _evident(offers: list[Offer], name: str) -> Offer | None:
+    """The user's own declaration, else the maker, else the only one that is no reseller."""
+    declared = [(p, model) for p, model in offers if p.entry and model in p.entry.models]
+    if len(declared) == 1 and name.lower() not in FAMILIES:
+        return declared[0]
+    direct = [(p, model) for p, model in offers if not p.resells]
+    makers = (offer for offer in direct if makes(offer[0], name))
+    return next(makers, direct[0] if len(direct) == 1 else None)
 
 
 def _recency(model: Model) -> tuple[object, ...]:
@@ -174,42 +188,36 @@ def makes(provider: Provider, name: str) -> bool:
 
 
 def _elsewhere(deck: Deck, name: str, current: Provider | None) -> Choice:
-    ready = [deck.pools.configured[each] for each in deck.pools.ready]
-    offers = [
-        (p, model)
-        for p in sorted(ready, key=lambda p: p.name)
-        if (model := listed_as(deck, p, name))
-    ]
-    declared = [(p, model) for p, model in offers if p.entry and model in p.entry.models]
-    direct = [
-        (p, model) for p, model in offers if not p.profile.aggregator and p.origin != "catalogue"
-    ]
-    makers = [(p, model) for p, model in direct if makes(p, name)]
-    for candidates in (makers, direct) if name.lower() in FAMILIES else (declared, makers, direct):
-        if len(candidates) == 1 or (candidates and candidates is makers):
-            trace.step(f"{name} is {candidates[0][1]} on {candidates[0][0].name}, which has a key")
-            return on_provider(deck, *candidates[0])
-    nicknames = [Model("", nickname) for nickname in (*FAMILIES, *user_aliases(deck))]
-    if name.isalpha() and name.lower() not in FAMILIES and not offers:
+    ready = [deck.pools.configured[each] for each in sorted(deck.pools.ready)]
+    offers = _offers(deck, ready, name)
+    if evident := _evident(offers, name):
+        trace.step(f"{name} is {evident[1]} on {evident[0].name}, which has a key")
+        return on_provider(deck, *evident)
+    is_family = name.lower() in FAMILIES
+    if name.isalpha() and not is_family and not offers:
+        nicknames = [Model("", nickname) for nickname in (*FAMILIES, *user_aliases(deck))]
         _refuse_near_miss(name, nicknames, current)
-    # A private endpoint may serve any name, unless it has listed its models.
-    listing = current and deck.shelf.listing(current)
-    unlisted = current and not current.catalog_id and not (listing and listing.models)
-    if current and unlisted and name.lower() not in FAMILIES:
-        return on_provider(deck, current, name)
+    if current and not is_family and not current.catalog_id:
+        listing = deck.shelf.listing(current)
+        if not (listing and listing.models):  # a private endpoint may serve any name
+            return on_provider(deck, current, name)
     if offers:
-        raise DeckError(
-            _ask_which(f"{name} is not on the current provider. These have a key:", offers)
-        )
-    everywhere = [(p, model) for p in deck.shelf.providers if (model := listed_as(deck, p, name))]
-    if everywhere:
-        everywhere.sort(key=lambda offer: not makes(offer[0], name))
-        raise DeckError(
-            _ask_which(
-                f"No provider with a key offers {name}. With a key, these would:", everywhere
-            )
-        )
+        raise _which(f"{name} is not on the current provider. These have a key:", offers)
+    if offers := _offers(deck, deck.shelf.providers, name):
+        offers.sort(key=lambda offer: not makes(offer[0], name))
+        raise _which(f"No provider with a key offers {name}. With a key, these would:", offers)
     return _unheard_of(deck, name, current, ready)
+
+
+def _which(opening: str, offers: list[Offer]) -> DeckError:
+    import shlex
+
+    lines = [opening]
+    for provider, model in offers[:8]:
+        lines.append(f"  modeldeck switch {shlex.quote(model)} --provider {provider.name}")
+    if offers[8:]:
+        lines.append(f"  and {len(offers) - 8} more")
+    return DeckError("\n".join(lines))
 
 
 def _unheard_of(deck: Deck, name: str, current: Provider | None, ready: list[Provider]) -> Choice:
@@ -230,12 +238,3 @@ def _refuse_near_miss(name: str, models: list[Model], current: Provider | None) 
     if near := near_misses(name, models):
         hint = f"To use it as typed, add --provider {current.name if current else 'NAME'}."
         raise DeckError(f"No provider lists {name}. Did you mean {', '.join(near)}?\n{hint}")
-
-
-def _ask_which(opening: str, offers: list[tuple[Provider, str]]) -> str:
-    import shlex
-
-    lines = [
-        f"  modeldeck switch {shlex.quote(model)} --provider {p.name}" for p, model in offers[:8]
-    ]
-    return "\n".join([opening, *lines, *([f"  and {len(offers) - 8} more"] if offers[8:] else [])])

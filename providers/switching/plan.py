@@ -19,7 +19,7 @@ from .change import Change, commit, draft
 from .compression import Compression
 from .config_edits import model_path, route_edits
 from .folding import Folding
-from .mcp_tools import Inventory, Server, Tool, enabled_servers
+from .mcp_tools import Server, Tool, enabled_servers, known_servers
 from .resolve import current_route, global_route, resolve
 from .scope import Scope
 
@@ -41,19 +41,16 @@ class Context(Struct, frozen=True):
     @classmethod
     def read(cls, deck: Deck, chat: ChatSize | None = None) -> Context:
         """The chat that counts is an agent's behind `serve`, else `chat`, else Hermes's latest."""
-        servers, served = Inventory(deck).servers, traffic.read(deck)
+        servers = known_servers(deck)
+        served = traffic.read(deck)
         chat = (served.agent if served.running else None) or chat
         if chat and chat.tools:
             # The agent decides about folding itself; these are the tools it really sent.
-            tools = tuple(
-                Tool(name, name, {}, size * 4)
-                for name, size in chat.tools
-                if name.startswith("mcp_")
-            )
-            servers = [Server("the agent", tools, "its last request")] if tools else servers
-        return cls(
-            servers, chat or activity.latest_chat(deck.home), activity.recent_usage(deck.home)
-        )
+            sent = ((name, tokens) for name, tokens in chat.tools if name.startswith("mcp_"))
+            if tools := tuple(Tool(name, name, {}, tokens * 4) for name, tokens in sent):
+                servers = [Server("the agent", tools, "its last request")]
+        chat = chat or activity.latest_chat(deck.home)
+        return cls(servers, chat, activity.recent_usage(deck.home))
 
 
 class Outlook(Struct, frozen=True):
@@ -72,6 +69,10 @@ class Plan(Struct, frozen=True):
     change: Change
     basis: str
     dropped_pin: int | None = None
+
+    @property
+    def old_route(self) -> Route | None:
+        return self.before and self.before.route
 
     @property
     def compresses_chat(self) -> bool:
@@ -109,6 +110,7 @@ class Plan(Struct, frozen=True):
 
 
 def folding_json(result: Folding) -> Json:
+    names = [tool.name for server in result.servers for tool in server.tools]
     return {
         "folded": result.folded,
         "deferrable_tokens": result.deferrable_tokens,
@@ -118,9 +120,7 @@ def folding_json(result: Folding) -> Json:
         "tier": result.tier,
         "window": result.window,
         "not_measured": result.unmeasured,
-        "folded_tools": [tool.name for s in result.servers for tool in s.tools]
-        if result.folded
-        else [],
+        "folded_tools": names if result.folded else [],
     }
 
 
@@ -148,7 +148,8 @@ def plan_switch(
 ) -> Plan:
     """Pure: it reads what is already known, and writes nothing."""
     context = context or Context.read(deck)
-    target, is_global = resolve(deck, choice), scope == "global"
+    target = resolve(deck, choice)
+    is_global = scope == "global"
     title = f"{scope} switch to {target.name}"
     change, changed_deck, landed = _global_change(deck, target, title, keep_old_pin)
     own = outlook(deck, target, context, as_hermes=False)
@@ -169,14 +170,10 @@ def plan_switch(
         basis=deck.hermes.basis if is_global else "modeldeck's own rules",
         dropped_pin=pin if is_global and pin and not choice.pin else None,
     )
-    blockers = (*change.blockers, *consequences.blockers(deck, plan, target))
-    warnings = (
-        *consequences.warnings(deck, changed_deck if is_global else deck, plan),
-        *change.warnings,
-    )
-    return replace(
-        plan, change=replace(change, warnings=warnings, blockers=tuple(dict.fromkeys(blockers)))
-    )
+    blockers = dict.fromkeys([*change.blockers, *consequences.blockers(deck, plan, target)])
+    warnings = consequences.warnings(deck, changed_deck if is_global else deck, plan)
+    change = replace(change, warnings=(*warnings, *change.warnings), blockers=tuple(blockers))
+    return replace(plan, change=change)
 
 
 def _global_change(

@@ -11,8 +11,7 @@ from ..credentials.reveal import reveal
 from ..directory import CUSTOM, MOA
 from ..errors import DeckError
 from ..route import Choice, Route
-from ..shapes import as_dict
-from .resolve import moa_preset, resolve, slot_route
+from .resolve import moa_aggregator, resolve, slot_route
 
 if TYPE_CHECKING:
     from ..deck import Deck
@@ -37,7 +36,7 @@ def worth_asking(deck: Deck, route: Route, *, again: bool = False) -> bool:
 def probe(deck: Deck, route: Route, *, again: bool = False) -> bool:
     """Refresh what is known of the endpoint. True if it was asked."""
     if route.provider.name == MOA:
-        route = slot_route(deck, as_dict(moa_preset(deck, route.model).get("aggregator")))
+        route = slot_route(deck, moa_aggregator(deck, route.model))
     if not worth_asking(deck, route, again=again):
         return False
     key = ""

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
 from .. import urls
-from ..credentials.credential import readiness
 from ..home.activity import USAGE_DAYS
 from ..route import Answer, Route, Window
-from ..text import age, count, plural, price
+from ..text import age, count, joined, plural, price
 from .folding import Folding
-from .mcp_tools import Server, tokens_in
+from .mcp_tools import Server
 from .plan import Outlook, Plan
 
 
@@ -24,32 +23,27 @@ class Row(NamedTuple):
 
 
 def key_in_use(route: Route) -> str:
-    if key := route.credential:
-        return f"{key.label} {key.masked}"
-    return route.ambient or (
-        readiness(route.keys, route.model) if route.needs_key else "none needed"
-    )
-
-
-def window_size(window: Window) -> str:
-    return f"{'~' if window.guess else ''}{window.tokens:,}"
-
-
-def prices(route: Route) -> str:
-    rates = route.facts.rates
-    return f"{price(rates[0].input)} / {price(rates[0].output)}" if rates else "unknown"
+    key = route.credential
+    return f"{key.label} {key.masked}" if key else route.key_health
 
 
 def _staleness(answer: Answer) -> str:
-    return (
-        f"{age(answer.as_of)} old" if answer.tokens and 0 < answer.as_of < time.time() - 60 else ""
-    )
+    stale = answer.tokens and 0 < answer.as_of < time.time() - 60
+    return f"{age(answer.as_of)} old" if stale else ""
 
 
-def _abilities(route: Route) -> str:
-    return (
-        "unknown" if route.facts.tools is None else ", ".join(route.facts.abilities) or "text only"
-    )
+def _compresses_at(side: Outlook) -> str:
+    tokens = side.compression.threshold_tokens
+    return count(tokens) if tokens else "never"
+
+
+def _spent(side: Outlook) -> str:
+    return "unknown" if side.monthly_cost is None else f"${price(side.monthly_cost)}"
+
+
+def _window_note(window: Window) -> str:
+    cap = f"input ≤ {window.input_cap:,}" if window.input_cap else ""
+    return joined("; ", joined(", ", window.source, _staleness(window.chosen)), cap)
 
 
 def _fold_note(folding: Folding) -> str:
@@ -61,111 +55,58 @@ def _fold_note(folding: Folding) -> str:
     return f"{size} tokens; folds at {folding.threshold_tokens:,}"
 
 
-def comparison(plan: Plan) -> list[Row]:
-    route = plan.after.route
+def comparison(plan: Plan) -> Iterator[Row]:
+    route, chat = plan.after.route, plan.context.chat
 
     def row(label: str, cell: Callable[[Outlook], str], note: str = "") -> Row:
         return Row(label, cell(plan.before) if plan.before else "–", cell(plan.after), note)
 
-    def compresses(side: Outlook) -> str:
-        return (
-            count(side.compression.threshold_tokens)
-            if side.compression.threshold_tokens
-            else "never"
-        )
-
-    cap = f"; input ≤ {route.window.input_cap:,}" if route.window.input_cap else ""
+    pool = route.key_health if route.credential else ""
     tier = f"more above {route.facts.rates[1].above:,}" if route.facts.rates[1:] else ""
-    rows = [
-        row("Model", lambda side: side.route.model),
-        row("Provider", lambda side: side.route.provider.name),
-        row("Endpoint", lambda side: urls.display(side.route.base_url) or "none"),
-        row("api_mode", lambda side: side.route.api_mode, route.mode_reason),
-        row(
-            "Key",
-            lambda side: key_in_use(side.route),
-            readiness(route.keys, route.model) if route.credential else "",
-        ),
-        row(
-            "Context",
-            lambda side: window_size(side.route.window),
-            ", ".join(filter(None, (route.window.source, _staleness(route.window.chosen)))) + cap,
-        ),
-        row("Compresses at", compresses, plan.after.compression.reason),
-        row("Tools", lambda side: side.folding.summary, _fold_note(plan.after.folding)),
-        row("Abilities", lambda side: _abilities(side.route)),
-        row("In / out $", lambda side: prices(side.route), tier),
-    ]
+    yield row("Model", lambda side: side.route.model)
+    yield row("Provider", lambda side: side.route.provider.name)
+    yield row("Endpoint", lambda side: urls.display(side.route.base_url) or "none")
+    yield row("api_mode", lambda side: side.route.api_mode, route.mode_reason)
+    yield row("Key", lambda side: key_in_use(side.route), pool)
+    yield row("Context", lambda side: side.route.window.size(), _window_note(route.window))
+    yield row("Compresses at", _compresses_at, plan.after.compression.reason)
+    yield row("Tools", lambda side: side.folding.summary, _fold_note(plan.after.folding))
     if other := plan.other_folding:
-        rows.insert(
-            8,
-            Row(
-                "  if session" if plan.scope == "global" else "  if global",
-                "",
-                other.summary,
-                _fold_note(other),
-            ),
-        )
-    if (chat := plan.context.chat) and chat.tools:
+        label = "  if session" if plan.scope == "global" else "  if global"
+        yield Row(label, "", other.summary, _fold_note(other))
+    yield row("Abilities", lambda side: side.route.facts.described(", "))
+    yield row("In / out $", lambda side: side.route.facts.prices(), tier)
+    if chat and chat.tools:
         sent = f"{plural(len(chat.tools), 'tool')}, {sum(size for _, size in chat.tools):,} tokens"
-        rows.append(Row("Agent sends", "", sent, "its last request"))
+        yield Row("Agent sends", "", sent, "its last request")
     if plan.context.usage:
-
-        def spent(side: Outlook) -> str:
-            return "unknown" if side.monthly_cost is None else f"${price(side.monthly_cost)}"
-
-        rows.append(row(f"Last {USAGE_DAYS} days", spent, "at your usage"))
-    return rows
+        yield row(f"Last {USAGE_DAYS} days", _spent, "at your usage")
 
 
-def why_window(window: Window) -> list[Row]:
+def why_window(window: Window) -> Iterator[Row]:
     """Each source's answer. `before` marks the one that won."""
-    rows: list[Row] = []
     for answer in window.answers:
-        marks = (
-            ["Hermes uses this"] if answer is window.assumed and answer is not window.best else []
-        )
+        won = answer is window.best
+        notes = ["Hermes uses this"] if answer is window.assumed and not won else []
         if answer.hermes and answer.hermes != answer.tokens:
-            marks.append(f"Hermes reads {answer.hermes:,}")
-        note = "; ".join(filter(None, (*marks, answer.note, _staleness(answer))))
-        rows.append(
-            Row(
-                answer.source,
-                "▸" if answer is window.best else "",
-                count(answer.tokens) if answer.tokens else "–",
-                note,
-            )
-        )
-    return rows
+            notes.append(f"Hermes reads {answer.hermes:,}")
+        note = joined("; ", *notes, answer.note, _staleness(answer))
+        tokens = count(answer.tokens) if answer.tokens else "–"
+        yield Row(answer.source, "▸" if won else "", tokens, note)
 
 
-def _weight(server: Server) -> str:
-    tokens = tokens_in(sum(tool.characters for tool in server.tools))
-    return f"{'≥' if server.partial else ''}{tokens:,} tokens"
-
-
-def tools_by_server(servers: Sequence[Server], folding: Folding | None) -> list[Row]:
-    rows = [
-        Row(
-            server.name,
-            plural(len(server.tools), "tool"),
-            _weight(server),
-            f"{folding.detail.get(server.name, 'folded') if folding else ''} ({server.source})",
-        )
-        if server.source
-        else Row(server.name, "?", "not measured")
-        for server in servers
-    ]
+def tools_by_server(servers: Sequence[Server], folding: Folding | None) -> Iterator[Row]:
+    for server in servers:
+        if not server.source:
+            yield Row(server.name, "?", "not measured")
+            continue
+        tools = plural(len(server.tools), "tool")
+        weight = f"{'≥' if server.partial else ''}{server.tokens:,} tokens"
+        detail = folding.detail.get(server.name, "folded") if folding else ""
+        yield Row(server.name, tools, weight, f"{detail} ({server.source})")
     if folding and folding.deferred_core:
-        rows.append(
-            Row(
-                "built in",
-                f"up to {len(folding.deferred_core)}",
-                "not measured",
-                "folded by `defer`",
-            )
-        )
-    return rows
+        most = f"up to {len(folding.deferred_core)}"
+        yield Row("built in", most, "not measured", "folded by `defer`")
 
 
 def folding_rule(folding: Folding) -> str:
@@ -191,7 +132,6 @@ def outcome(plan: Plan) -> str:
             f"New Hermes chats start on {name}. Running chats, and chats with their own /model, "
             "keep their model until you type /model there."
         )
-    lasting = (
-        "The next request goes to" if plan.scope == "once" else "modeldeck's session is now on"
-    )
-    return f"{lasting} {name}. Hermes's config is unchanged."
+    if plan.scope == "once":
+        return f"The next request goes to {name}. Hermes's config is unchanged."
+    return f"modeldeck's session is now on {name}. Hermes's config is unchanged."

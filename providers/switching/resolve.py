@@ -29,9 +29,8 @@ def global_choice(deck: Deck) -> Choice | None:
     if not block.model:
         return None
     if provider is None:
-        return Choice(
-            block.provider or "auto", block.model, block.base_url, block.api_mode, block.pin
-        )
+        name = block.provider or "auto"
+        return Choice(name, block.model, block.base_url, block.api_mode, block.pin)
     if provider.entry:
         return Choice(provider.name, block.model, pin=block.pin)
     url = deck.pools.configured_url(provider)
@@ -71,12 +70,12 @@ def resolve(deck: Deck, choice: Choice, *, as_hermes: bool = False) -> Route:
     facts = deck.shelf.find(provider, model) or Model(provider.name, model)
     url, setting = choice.base_url, choice.api_mode
     if provider.entry:
-        url, setting = url or provider.entry.base_url, setting or provider.entry.api_mode
+        url = url or provider.entry.base_url
+        setting = setting or provider.entry.api_mode
     elif provider.origin == "catalogue" and not url:
+        seller = deck.catalog.sellers[provider.name]
         try:
-            url, setting = sellers.endpoint(
-                deck.catalog.sellers[provider.name], facts, deck.env.values
-            )
+            url, setting = sellers.endpoint(seller, facts, deck.env.values)
         except DeckError as error:
             problem = problem or str(error)
     keys = _keys(deck, provider, url)
@@ -103,9 +102,8 @@ def resolve(deck: Deck, choice: Choice, *, as_hermes: bool = False) -> Route:
         approved=provider.origin != "catalogue" or bool(choice.base_url),
     )
     route = replace(route, window=_window(deck, route, as_hermes))
-    trace.step(
-        f"{route.name}: {urls.display(route.base_url)}, {mode} ({reason}), {readiness(keys, model)}"
-    )
+    state = readiness(keys, model)
+    trace.step(f"{route.name}: {urls.display(route.base_url)}, {mode} ({reason}), {state}")
     return route
 
 
@@ -113,10 +111,8 @@ def with_key(deck: Deck, route: Route, key: Credential) -> Route:
     """The route as this key must use it: keys of one pool may belong to different addresses."""
     if urls.without_v1(key.endpoint) == urls.without_v1(route.base_url):
         return route
-    provider = route.provider
-    mode, _ = api_mode.decide(
-        deck, provider, route.model, key.endpoint, route.choice.api_mode, as_hermes=False
-    )
+    provider, setting = route.provider, route.choice.api_mode
+    mode, _ = api_mode.decide(deck, provider, route.model, key.endpoint, setting, as_hermes=False)
     return replace(route, base_url=provider.profile.url_for_mode(key.endpoint, mode), api_mode=mode)
 
 
@@ -124,26 +120,30 @@ def key_problem(route: Route) -> str:
     """Why no request could be signed now, if that is so."""
     if route.credential or not route.needs_key:
         return ""
-    provider, state = route.provider, readiness(route.keys, route.model)
-    if state != "no key":
-        return f"{provider.name} has no usable key: {state}."
+    provider, name = route.provider, route.provider.name
+    if (state := readiness(route.keys, route.model)) != "no key":
+        return f"{name} has no usable key: {state}."
     if provider.profile.hermes_login or (provider.profile.login and not provider.profile.key_vars):
-        return (
-            f"You are not signed in to {provider.name}. Run `modeldeck keys login {provider.name}`."
-        )
+        return f"You are not signed in to {name}. Run `modeldeck keys login {name}`."
+    if not provider.takes_keys:
+        return f"{name} has no key. {provider.profile.description}"
     variable = provider.entry.key_env if provider.entry else provider.profile.main_key_var
-    remedy = f"Run `modeldeck keys add {provider.name}`" + (
-        f" or set {variable}." if variable else "."
-    )
-    return (
-        f"{provider.name} has no key. "
-        f"{remedy if provider.takes_keys else provider.profile.description}"
-    )
+    otherwise = f" or set {variable}" if variable else ""
+    return f"{name} has no key. Run `modeldeck keys add {name}`{otherwise}."
 
 
 def moa_preset(deck: Deck, name: str) -> Json:
     moa = as_dict(deck.config.get("moa"))
     return as_dict(as_dict(moa.get("presets")).get(name)) if moa.get("presets") else moa
+
+
+def moa_aggregator(deck: Deck, preset: str) -> Json:
+    return as_dict(moa_preset(deck, preset).get("aggregator"))
+
+
+def names_a_provider(slot: Json) -> bool:
+    named = as_text(slot.get("provider")).lower() not in ("", "auto", "main")
+    return named or bool(as_text(slot.get("base_url")))
 
 
 def slot_choice(deck: Deck, slot: Json) -> Choice:
@@ -162,19 +162,19 @@ def slot_route(deck: Deck, slot: Json) -> Route:
     """A slot's route, with the slot's own key if it has one."""
     route = resolve(deck, slot_choice(deck, slot), as_hermes=True)
     variable = referenced_variable(slot)
-    secret = usable_key(as_text(slot.get("api_key"))) or usable_key(
-        deck.env.values.get(variable, "")
-    )
+    in_variable = deck.env.values.get(variable, "")
+    secret = usable_key(as_text(slot.get("api_key"))) or usable_key(in_variable)
     kept = next((kept for kept in deck.pools.kept if variable and kept.variable == variable), None)
     if not (held := secret or kept):
         return route
+    plain_store = deck.env.where(variable) if variable else CONFIG
     own = Credential(
         provider=route.provider.name,
         pool="",
         id=held.fingerprint[-6:],
         label=variable or "inline key",
         source=f"env:{variable}" if variable else "config",
-        store=KEYRING if not secret else deck.env.where(variable) if variable else CONFIG,
+        store=plain_store if secret else KEYRING,
         endpoint=route.base_url,
         secret=secret,
         masked=held.masked,
@@ -184,25 +184,19 @@ def slot_route(deck: Deck, slot: Json) -> Route:
 
 
 def _provider(deck: Deck, name: str, as_hermes: bool) -> tuple[Provider, str]:
+    """The provider or a stand-in for it, and why it cannot be used."""
     provider = deck.directory.find(name)
     if provider is None:
-        stand_in = replace(
-            deck.directory.own[CUSTOM], name=name or "auto", pool="", origin="config"
-        )
-        unnamed = name in ("", "auto")
-        return (
-            stand_in,
-            "No provider is named, and none has a key."
-            if unnamed
-            else f"No provider is called {name!r}.",
-        )
+        custom = deck.directory.own[CUSTOM]
+        stand_in = replace(custom, name=name or "auto", pool="", origin="config")
+        if name in ("", "auto"):
+            return stand_in, "No provider is named, and none has a key."
+        return stand_in, f"No provider is called {name!r}."
+    name = provider.name
     if deck.directory.disabled(provider):
-        return provider, f"{provider.name} is disabled in config.yaml."
+        return provider, f"{name} is disabled in config.yaml."
     if as_hermes and not deck.directory.hermes_knows(provider):
-        return (
-            provider,
-            f"Hermes does not know {provider.name}: it needs an entry under `providers`.",
-        )
+        return provider, f"Hermes does not know {name}: it needs an entry under `providers`."
     return provider, provider.profile.retired
 
 
@@ -228,15 +222,16 @@ def _keys(deck: Deck, provider: Provider, url: str) -> tuple[Credential, ...]:
         keys = list({key.fingerprint: key for key in keys}.values())
     # A variable names no host, so it follows the catalogue address that the user chooses.
     roaming = (DOTENV, SHELL) if provider.origin == "catalogue" else ()
-    belonging = (
-        k for k in keys if k.store in roaming or urls.origin(k.endpoint) == urls.origin(url)
+    return tuple(
+        replace(key, endpoint=url)
+        for key in keys
+        if key.store in roaming or urls.origin(key.endpoint) == urls.origin(url)
     )
-    return tuple(replace(key, endpoint=url) for key in belonging)
 
 
 def _window(deck: Deck, route: Route, as_hermes: bool) -> Window:
     if route.provider.name == MOA and not route.choice.pin:
-        aggregator = slot_choice(deck, as_dict(moa_preset(deck, route.model).get("aggregator")))
+        aggregator = slot_choice(deck, moa_aggregator(deck, route.model))
         if aggregator.model and aggregator.provider != MOA:
             return resolve(deck, aggregator, as_hermes=as_hermes).window
     return window_for(deck, route, as_hermes=as_hermes and deck.hermes.present)

@@ -53,6 +53,5 @@ def parse_model_command(arguments: str) -> ModelCommand:
             raise DeckError(f"/model has no option {word}.")
         else:
             model.append(word)
-    return ModelCommand(
-        " ".join(model), provider, frozenset(flags - {"refresh"}), "refresh" in flags
-    )
+    scopes = frozenset(flags - {"refresh"})
+    return ModelCommand(" ".join(model), provider, scopes, "refresh" in flags)

@@ -2,40 +2,31 @@
 
 from typing import Any
 
-from ..shapes import Json, as_dict, as_list, is_dict, is_list
+from ..shapes import Json, as_dict, as_list, is_dict, is_list, without
 
 _SCHEMA_MAPS = ("properties", "patternProperties", "$defs")
 _LITERALS = ("required", "enum", "examples", "const")
+_ANNOTATIONS = ("title", "description", "default", "examples")
 _NOT_AT_THE_TOP = ("allOf", "anyOf", "oneOf", "enum", "not")
 _DEEPEST = 64
 
 
 def as_sent(schema: object) -> Json:
-    top = {
-        name: value
-        for name, value in _simplify(as_dict(schema), 0).items()
-        if name not in _NOT_AT_THE_TOP
-    }
+    top = without(_simplify(as_dict(schema), 0), *_NOT_AT_THE_TOP)
     return top | {"type": "object", "properties": as_dict(top.get("properties"))}
 
 
 def hermes_surplus(node: Any, written: str) -> int:
     """Characters that Hermes adds by mistaking a parameter named `properties` for the keyword."""
-    if (
-        written.count('"properties":') <= written.count('"type":"object"')
-        and '"required":{' not in written
-    ):
+    untyped = written.count('"properties":') > written.count('"type":"object"')
+    if not untyped and '"required":{' not in written:  # nearly always, and it spares the walk
         return 0
     return _mistaken_maps(node) * len(',"type":{"type":"object","properties":{}}')
 
 
 def _mistaken_maps(node: Any) -> int:
     names = as_dict(as_dict(node).get("properties"))
-    children = [
-        *names.values(),
-        *as_list(node),
-        *(v for k, v in as_dict(node).items() if k != "properties"),
-    ]
+    children = [*names.values(), *as_list(node), *without(as_dict(node), "properties").values()]
     mistaken = "type" not in names and ("properties" in names or "required" in names)
     return mistaken + sum(map(_mistaken_maps, children))
 
@@ -57,23 +48,18 @@ def _simplify(node: Any, depth: int) -> Any:
 
 
 def _without_null(schema: Json) -> Json:
-    """ "X or null" becomes X with a `nullable` hint."""
+    """A choice between X and null becomes X with a `nullable` hint."""
     if types := as_list(schema.get("type")):
         real = [name for name in types if name != "null"] or ["null"]
+        options = [{"type": name} for name in real]
         del schema["type"]
-        schema |= (
-            {"type": real[0]} if len(real) == 1 else {"anyOf": [{"type": name} for name in real]}
-        )
+        schema |= options[0] if len(options) == 1 else {"anyOf": options}
         return schema | ({"nullable": True} if len(real) < len(types) else {})
     for union in ("anyOf", "oneOf"):
         options = as_list(schema.get(union))
         real = [option for option in options if as_dict(option).get("type") != "null"]
         if len(real) == 1 < len(options):
-            notes = {
-                name: schema[name]
-                for name in ("title", "description", "default", "examples")
-                if name in schema
-            }
+            notes = {name: schema[name] for name in _ANNOTATIONS if name in schema}
             return notes | {"nullable": True} | as_dict(real[0])
     return schema
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from difflib import SequenceMatcher
 from typing import TYPE_CHECKING, Any
 
@@ -19,21 +20,18 @@ if TYPE_CHECKING:
     from ..deck import Deck
 
 # These stand or fall together: restoring some of them would make half a route.
-_ROUTE_FIELDS = (
-    "default",
-    "model",
-    "name",
-    "provider",
-    "base_url",
-    "api_base",
-    "api_mode",
-    "api_key",
-    "api",
-)
+_ROUTE_FIELDS = "default model name provider base_url api_base api_mode api_key api".split()
+
+
+def undoable(deck: Deck) -> Iterator[tuple[str, journal.Entry]]:
+    """Newest first. A `once` switch that is used up or replaced leaves nothing to take back."""
+    for name, entry in journal.entries(deck.state):
+        if not entry.session or entry.session[1].once in (None, deck.session.once):
+            yield name, entry
 
 
 def plan_undo(deck: Deck) -> Change:
-    name, entry = next(journal.entries(deck.state), ("", None))
+    name, entry = next(undoable(deck), ("", None))
     if entry is None:
         raise DeckError("There is nothing to undo.")
     title, now = f"Undo: {entry.title}", deck.config.text
@@ -49,9 +47,8 @@ def plan_undo(deck: Deck) -> Change:
         text = entry.before if now == entry.after else _without(deck, entry, now)
     except DeckError as error:
         return Change(title, blockers=(str(error),), undoes=name)
-    return Change(
-        title, now, text, sessions, undoes=name, deletes_config=entry.created and not text
-    )
+    deletes = entry.created and not text
+    return Change(title, now, text, sessions, undoes=name, deletes_config=deletes)
 
 
 def _without(deck: Deck, entry: journal.Entry, now: str) -> str:
@@ -102,9 +99,8 @@ def _entangled(ours: KeyPath, theirs: KeyPath) -> bool:
 def _reverse_lines(before: str, after: str, now: str) -> str:
     old, ours, lines = (text.splitlines(keepends=True) for text in (before, after, now))
     blocks = SequenceMatcher(None, ours, lines).get_matching_blocks()
-    for kind, start, end, old_start, old_end in reversed(
-        SequenceMatcher(None, ours, old).get_opcodes()
-    ):
+    steps_back = SequenceMatcher(None, ours, old).get_opcodes()
+    for kind, start, end, old_start, old_end in reversed(steps_back):
         kept = next((b for b in blocks if b.a <= start and end <= b.a + b.size), None)
         if kind != "equal" and kept:
             lines[start - kept.a + kept.b : end - kept.a + kept.b] = old[old_start:old_end]

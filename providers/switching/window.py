@@ -37,7 +37,8 @@ class _Question:
 
 
 def _pin(q: _Question) -> Answer:
-    pin, typed = q.route.choice.pin, q.deck.config.text_at(*PIN_PATHS)
+    pin = q.route.choice.pin
+    typed = q.deck.config.text_at(*PIN_PATHS)
     if pin and pin == q.deck.config.model.pin and not typed.replace("_", "").isdigit():
         return Answer("pinned", pin, note=f"Hermes ignores `{typed}`: it needs a plain number")
     return Answer("pinned", pin, pin)
@@ -58,20 +59,20 @@ def _config(q: _Question) -> Answer:
 
 
 def _override(q: _Question, model: str = "") -> Answer:
-    overrides, provider = as_dict(q.deck.config.get("model_overrides")), q.route.provider
+    overrides = as_dict(q.deck.config.get("model_overrides"))
+    provider = q.route.provider
     wanted = model or q.model.lower()
-    for models in (
+    sections = (
         overrides.get(provider.name),
         overrides.get(provider.catalog_id),
         model and overrides,
-    ):
+    )
+    for models in sections:
         for name, settings in as_dict(models).items():
-            if str(name).lower() == wanted and (
-                tokens := as_count(dig(settings, "context_window"))
-            ):
-                return Answer(
-                    "model_overrides", tokens, tokens if q.rules.model_overrides else None
-                )
+            tokens = as_count(dig(settings, "context_window"))
+            if tokens and str(name).lower() == wanted:
+                read = tokens if q.rules.model_overrides else None
+                return Answer("model_overrides", tokens, read)
     return Answer("model_overrides")
 
 
@@ -89,10 +90,8 @@ def _cache(q: _Question) -> Answer:
         return Answer("cache", ours, theirs, "learned from an overflow error", measured=True)
     if theirs and q.live and q.live.context not in (None, theirs):
         return Answer("cache", None, theirs, f"Hermes's cache is stale at {theirs:,}")
-    trained_only = q.listing.server == "Ollama"
-    return Answer(
-        "cache", None if trained_only else theirs, theirs, "Hermes's own" if theirs else ""
-    )
+    in_force = None if q.listing.server == "Ollama" else theirs  # there Hermes caches the maximum
+    return Answer("cache", in_force, theirs, "Hermes's own" if theirs else "")
 
 
 def _bedrock(q: _Question) -> Answer:
@@ -108,33 +107,27 @@ def _endpoint(q: _Question) -> Answer:
     tokens = q.live.context if q.live else None
     near = q.live or _as_hermes_matches(q.listing, q.model)
     note = "" if tokens else q.listing.error or "it gives no window for this model"
-    return Answer(
-        "endpoint /models", tokens, near and near.assumed, note, as_of=q.listing.at, measured=True
-    )
+    assumed = near and near.assumed
+    return Answer("endpoint /models", tokens, assumed, note, as_of=q.listing.at, measured=True)
 
 
 def _as_hermes_matches(listing: Listing, model: str) -> LiveModel | None:
     """Hermes settles for the only model listed, or the first whose id overlaps."""
-    sole = len(listing.models) == 1
-    return next(
-        (live for name, live in listing.models.items() if sole or model in name or name in model),
-        None,
-    )
+    for name, live in listing.models.items():
+        if len(listing.models) == 1 or model in name or name in model:
+            return live
+    return None
 
 
 def _local_server(q: _Question) -> Answer:
     server, live = q.listing.server, q.live
-    if not server or not live:
-        return Answer(
-            server or "local server", note="it does not list this model" if server else ""
-        )
+    if not server:
+        return Answer("local server")
+    if not live:
+        return Answer(server, note="it does not list this model")
     if live.context:
-        trained = (
-            f"trained for {live.trained:,}" if live.trained not in (None, live.context) else ""
-        )
-        return Answer(
-            server, live.context, live.assumed, trained, as_of=q.listing.at, measured=True
-        )
+        note = "" if live.trained in (None, live.context) else f"trained for {live.trained:,}"
+        return Answer(server, live.context, live.assumed, note, as_of=q.listing.at, measured=True)
     if q.vendor:
         return Answer(server, live.trained, live.assumed)
     return Answer(f"{server}: not loaded, at most", live.trained, live.assumed, guess=True)
@@ -143,17 +136,15 @@ def _local_server(q: _Question) -> Answer:
 def _vendor_list(q: _Question) -> Answer:
     if not q.vendor:
         return Answer("provider's list")
-    source, live, reads = f"{q.profile.label}'s list", q.live, q.profile.lists_windows
+    source = f"{q.profile.label}'s list"
+    live = q.live
+    reads = q.profile.lists_windows
     if live and live.context:
         assumed = live.input_cap or live.context if reads else None
         return Answer(source, live.context, assumed, as_of=q.listing.at, measured=True)
-    documented = q.profile.table_window(q.model)
-    return Answer(
-        f"{q.profile.label}'s usual" if documented else source,
-        documented,
-        documented,
-        q.listing.error,
-    )
+    if documented := q.profile.table_window(q.model):
+        return Answer(f"{q.profile.label}'s usual", documented, documented, q.listing.error)
+    return Answer(source, note=q.listing.error)
 
 
 def _models_dev(q: _Question) -> Answer:
@@ -162,21 +153,13 @@ def _models_dev(q: _Question) -> Answer:
     # What a local server has in force is its own setting, whoever made the model.
     local = provider.profile.volatile_windows and urls.is_local(q.url)
     found = q.deck.catalog.find(seller, q.model) if seller and not local else None
-    looked_up_as = (
-        provider.name
-        if provider.built_in and provider.catalog_id
-        else q.vendor and q.vendor.catalog_id
-    )
+    by_name = provider.built_in and provider.catalog_id
+    looked_up_as = provider.name if by_name else q.vendor and q.vendor.catalog_id
     reads = q.vendor and looked_up_as not in q.rules.uncatalogued_providers
-    if found and found.context:
+    if found and (tokens := found.context):
         note = "suspect: its output limit is larger" if found.suspect else ""
-        return Answer(
-            "models.dev",
-            found.context,
-            found.context if reads else None,
-            note,
-            as_of=q.deck.catalog.fetched_at,
-        )
+        as_of = q.deck.catalog.fetched_at
+        return Answer("models.dev", tokens, tokens if reads else None, note, as_of=as_of)
     fallback = _override(q, "_default") if q.vendor else None
     return fallback if fallback and fallback.tokens else Answer("models.dev")
 
@@ -188,9 +171,8 @@ def _openrouter(q: _Question) -> Answer:
 
 def _family(q: _Question) -> Answer:
     family, tokens = family_window(q.model) or ("", None)
-    return Answer(
-        "guess from the name", tokens, tokens, family and f"it holds `{family}`", guess=True
-    )
+    note = family and f"it holds `{family}`"
+    return Answer("guess from the name", tokens, tokens, note, guess=True)
 
 
 def _default(q: _Question) -> Answer:
@@ -220,10 +202,10 @@ def window_for(deck: Deck, route: Route, *, as_hermes: bool) -> Window:
     window = Window(0, "", answers=tuple(source(question) for source in SOURCES))
     for answer in window.answers:
         trace.step(f"window from {answer.source}: {count(answer.tokens)} {answer.note}")
-    chosen, tokens = window.best, window.best.tokens or DEFAULT_WINDOW
+    chosen = window.best
+    tokens = window.best.tokens or DEFAULT_WINDOW
     if as_hermes and not chosen.measured and window.hermes_tokens != tokens:
         chosen, tokens = window.assumed, window.hermes_tokens
     cap = (question.live and question.live.input_cap) or route.facts.input_cap
-    return Window(
-        tokens, chosen.source, chosen.guess, cap if cap and cap < tokens else None, window.answers
-    )
+    cap = cap if cap and cap < tokens else None
+    return Window(tokens, chosen.source, chosen.guess, cap, window.answers)

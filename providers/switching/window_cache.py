@@ -49,9 +49,8 @@ def cached_by_hermes(deck: Deck, route: Route) -> int | None:
 def drop_from_hermes_cache(deck: Deck, route: Route) -> None:
     path = deck.home.path / _HERMES_CACHE
     text = files.read_text(path, LIMIT) or ""
-    wanted = with_value(
-        yaml_text.parse(text, path).settings, ("context_lengths", _key(route)), ABSENT
-    )
+    cached = yaml_text.parse(text, path).settings
+    wanted = with_value(cached, ("context_lengths", _key(route)), ABSENT)
     files.write_atomic(path, rewrite(text, wanted, path)[0].encode())
 
 

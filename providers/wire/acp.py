@@ -8,20 +8,17 @@ from __future__ import annotations
 
 import asyncio
 import importlib
-import os
 import re
 from collections.abc import AsyncGenerator, Iterator
 from pathlib import Path
 from typing import Any
 
-import msgspec
-
 from ..secrets import names_a_secret
-from ..shapes import Json, as_dict, as_dicts, as_text, dig
+from ..shapes import Json, as_dict, as_dicts, as_text, dig, from_json, is_dict, to_json
 from ..switching.mcp_client import as_wire
 from . import chunks, history
 from .call import Call
-from .errors import ProviderError
+from .errors import ProviderError, missing_extra
 
 _START_SECONDS = 60
 _TOOL_CALL = re.compile(r"<tool_call>(.*?)</tool_call>", re.DOTALL)
@@ -42,28 +39,22 @@ class _Client:
     ) -> Any:
         """With nobody to ask, the answer is no."""
         asked = as_wire(tool_call)
-        details = msgspec.json.encode(asked.get("rawInput", "")).decode()
-        allowed = self._approve and await self._approve(
-            as_text(asked.get("title")) or "a tool", details
-        )
-        option = next(
-            (o for o in options if o.kind == ("allow_once" if allowed else "reject_once")), None
-        )
-        if option is None:
-            return self._schema.RequestPermissionResponse(
-                outcome=self._schema.DeniedOutcome(outcome="cancelled")
-            )
-        selected = self._schema.AllowedOutcome(outcome="selected", option_id=option.option_id)
-        return self._schema.RequestPermissionResponse(outcome=selected)
+        title = as_text(asked.get("title")) or "a tool"
+        details = to_json(asked.get("rawInput", ""))
+        allowed = self._approve and await self._approve(title, details)
+        kind = "allow_once" if allowed else "reject_once"
+        if option := next((each for each in options if each.kind == kind), None):
+            outcome = self._schema.AllowedOutcome(outcome="selected", option_id=option.option_id)
+        else:
+            outcome = self._schema.DeniedOutcome(outcome="cancelled")
+        return self._schema.RequestPermissionResponse(outcome=outcome)
 
 
 async def stream(call: Call) -> AsyncGenerator[Json]:
     try:
         sdk: Any = importlib.import_module("acp")
     except ImportError:
-        raise ProviderError(
-            "unavailable", "ACP needs the `acp` extra: pip install '.[acp]'"
-        ) from None
+        raise missing_extra("ACP", "acp") from None
     client = _Client(call, sdk)
     turn = asyncio.create_task(_take_turn(sdk, client, call))
     turn.add_done_callback(lambda _: client.updates.put_nowait(None))
@@ -90,36 +81,38 @@ async def stream(call: Call) -> AsyncGenerator[Json]:
     calls = list(_calls_in("".join(held)))
     for chunk in calls:
         yield chunk
-    yield chunks.finish(_FINISHES.get(result["stopReason"], "tool_calls" if calls else "stop"))
+    yield chunks.ending(_FINISHES.get(result["stopReason"]), calls)
     if counts := as_dict(result.get("usage")):
         yield chunks.usage(counts.get("inputTokens"), counts.get("outputTokens"))
 
 
 async def _take_turn(sdk: Any, client: _Client, call: Call) -> Json:
     variables = {
-        n: v for n, v in call.around.env.items() if n in _ITS_OWN_KEYS or not names_a_secret(n)
+        name: value
+        for name, value in call.around.env.items()
+        if name in _ITS_OWN_KEYS or not names_a_secret(name)
     }
+    command = call.profile.command(call.around)
     quiet = {"stderr": asyncio.subprocess.DEVNULL}
-    async with sdk.spawn_agent_process(
-        client, *call.profile.command(call.around), env=variables, transport_kwargs=quiet
-    ) as (agent, _):
+    process = sdk.spawn_agent_process(client, *command, env=variables, transport_kwargs=quiet)
+    async with process as (agent, _):
         async with asyncio.timeout(_START_SECONDS):
             await agent.initialize(protocol_version=sdk.PROTOCOL_VERSION)
-            session = as_wire(await agent.new_session(cwd=str(Path.cwd()), mcp_servers=[]))
-            for option in as_dicts(session.get("configOptions")):
-                offered = [each.get("value") for each in as_dicts(option.get("options"))]
-                if option.get("category") == "model" and call.route.model in offered:
-                    await agent.set_config_option(
-                        config_id=option["id"],
-                        session_id=session["sessionId"],
-                        value=call.route.model,
-                    )
-        return as_wire(
-            await agent.prompt(
-                session_id=session["sessionId"],
-                prompt=[sdk.schema.TextContentBlock(type="text", text=_prompt(call))],
+            session_id = await _open_session(agent, call.route.model)
+        prompt = sdk.schema.TextContentBlock(type="text", text=_prompt(call))
+        return as_wire(await agent.prompt(session_id=session_id, prompt=[prompt]))
+
+
+async def _open_session(agent: Any, model: str) -> str:
+    session = as_wire(await agent.new_session(cwd=str(Path.cwd()), mcp_servers=[]))
+    session_id = session["sessionId"]
+    for option in as_dicts(session.get("configOptions")):
+        offered = [each.get("value") for each in as_dicts(option.get("options"))]
+        if option.get("category") == "model" and model in offered:
+            await agent.set_config_option(
+                config_id=option["id"], session_id=session_id, value=model
             )
-        )
+    return session_id
 
 
 def _prompt(call: Call) -> str:
@@ -127,22 +120,12 @@ def _prompt(call: Call) -> str:
     prompt = f"Write the assistant's next turn in this conversation.\n\n{transcript}"
     if functions := history.functions_of(call.request):
         example = '<tool_call>{"name": "NAME", "arguments": {}}</tool_call>'
-        prompt += (
-            f"\n\nTo use one of these tools, reply with {example}\n"
-            f"{msgspec.json.encode(functions).decode()}"
-        )
+        prompt += f"\n\nTo use one of these tools, reply with {example}\n{to_json(functions)}"
     return prompt
 
 
 def _calls_in(text: str) -> Iterator[Json]:
     for index, written in enumerate(_TOOL_CALL.findall(text)):
-        try:
-            wanted = as_dict(msgspec.json.decode(written))
-        except ValueError:
-            raise ProviderError(
-                "format_error", "the ACP agent wrote a tool call that is not JSON"
-            ) from None
-        arguments = msgspec.json.encode(as_dict(wanted.get("arguments"))).decode()
-        yield chunks.call_start(
-            index, f"call_{os.urandom(8).hex()}", as_text(wanted.get("name")), arguments
-        )
+        if not is_dict(wanted := from_json(written)):
+            raise ProviderError("format_error", "the ACP agent wrote a tool call that is not JSON")
+        yield chunks.whole_call(index, None, as_text(wanted.get("name")), wanted.get("arguments"))

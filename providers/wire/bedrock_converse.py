@@ -17,7 +17,7 @@ from . import chunks, history
 from .anthropic_messages import thinking_fields
 from .call import Call, Outgoing
 from .classify import classify_event
-from .errors import ProviderError, cut_short
+from .errors import ProviderError, cut_short, missing_extra
 from .http_events import httpx
 
 _FINISHES = {
@@ -29,81 +29,60 @@ _FINISHES = {
 }
 
 
+_USAGE = ("inputTokens", "outputTokens", "cacheReadInputTokens", "cacheWriteInputTokens")
+
+
 def _botocore(module: str) -> Any:
     try:
         return importlib.import_module(f"botocore.{module}")
     except ImportError:
-        raise ProviderError(
-            "unavailable", "Bedrock needs the `bedrock` extra: pip install '.[bedrock]'"
-        ) from None
+        raise missing_extra("Bedrock", "bedrock") from None
 
 
 def build(call: Call) -> Outgoing:
     _botocore("eventstream")  # find out before anything is sent and paid for
-    functions = history.functions_of(call.request)
-    if not functions:  # a history with tool blocks is refused unless their tools are declared
-        names = {name for message in call.messages for _, name, _ in history.calls_of(message)}
-        functions = history.functions_of(
-            {"tools": [{"function": {"name": name}} for name in sorted(names)]}
-        )
-    specs = [
-        {
-            "toolSpec": {
-                "name": f["name"],
-                "description": f["description"],
-                "inputSchema": {"json": f["parameters"]},
-            }
-        }
-        for f in functions
-    ]
-    mode, named = call.tool_choice
-    choice = (
-        {"tool": {"name": named}}
-        if named
-        else {"any": as_dict(None)}
-        if mode == "required"
-        else None
-    )
-    claude, system = "anthropic.claude" in call.route.model, history.instructions(call.messages)
-    max_tokens = call.max_tokens or (
-        min(call.route.facts.output or 8192, 32_000) if claude else None
-    )
-    thinking = thinking_fields(call, max_tokens) if claude and max_tokens else {}
-    sampling = {} if thinking else call.sampling
-    turns = history.alternating(
-        _turn(message) for message in call.messages if not history.is_instruction(message)
-    )
-    if claude and any(rates.cache_read for rates in call.route.facts.rates):
+    route = call.route
+    system = history.instructions(call.messages)
+    claude = "anthropic.claude" in route.model
+    thinking = thinking_fields(call) if claude else {}
+    turns = history.alternating(map(_turn, history.dialogue(call.messages)))
+    if claude and route.facts.caches_prompts:
         turns[-1]["content"].append({"cachePoint": {"type": "default"}})
+    inference = present(
+        maxTokens=call.required_max_tokens if claude else call.max_tokens,
+        temperature=None if thinking else call.sampling.get("temperature"),
+        stopSequences=call.stops,
+    )
     body = present(
         messages=turns,
         system=system and [{"text": system}],
-        inferenceConfig=present(
-            maxTokens=max_tokens, temperature=sampling.get("temperature"), stopSequences=call.stops
-        ),
-        toolConfig=specs and present(tools=specs, toolChoice=choice),
+        inferenceConfig=inference,
+        toolConfig=_tool_config(call),
         additionalModelRequestFields=thinking,
     )
-    return Outgoing(
-        urls.join(
-            call.route.base_url, f"/model/{quote(call.route.model, safe='')}/converse-stream"
-        ),
-        body,
-        {},
-    )
+    path = f"/model/{quote(route.model, safe='')}/converse-stream"
+    return Outgoing(urls.join(route.base_url, path), body, {})
+
+
+def _tool_config(call: Call) -> Json:
+    functions = history.functions_of(call.request, "inputSchema")
+    if not functions:  # a history with tool blocks is refused unless their tools are declared
+        names = {name for message in call.messages for _, name, _ in history.calls_of(message)}
+        used = [{"function": {"name": name}} for name in sorted(names)]
+        functions = history.functions_of({"tools": used}, "inputSchema")
+    specs = [each | {"inputSchema": {"json": each["inputSchema"]}} for each in functions]
+    config: Json = {"tools": [{"toolSpec": spec} for spec in specs]}
+    mode, named = call.tool_choice
+    if mode == "required":
+        config["toolChoice"] = {"tool": {"name": named}} if named else {"any": {}}
+    return config if specs else {}
 
 
 def _turn(message: Json) -> tuple[str, list[Json]]:
     blocks = [_block(part) for part in history.parts_of(message)]
     if message["role"] == "tool":
-        return "user", [
-            {
-                "toolResult": {
-                    "toolUseId": message["tool_call_id"],
-                    "content": blocks or [{"text": "(empty)"}],
-                }
-            }
-        ]
+        result = {"toolUseId": message["tool_call_id"], "content": blocks or [{"text": "(empty)"}]}
+        return "user", [{"toolResult": result}]
     if message["role"] != "assistant":
         return "user", blocks
     uses = [
@@ -118,12 +97,8 @@ def _block(part: Json) -> Json:
         return {"text": part["text"]}
     if not (inline := history.inline_image(part)):
         raise ProviderError("format_error", "Bedrock takes images only as data: URLs")
-    return {
-        "image": {
-            "format": inline[0].partition("/")[2].replace("jpg", "jpeg"),
-            "source": {"bytes": inline[1]},
-        }
-    }
+    kind = inline[0].partition("/")[2].replace("jpg", "jpeg")
+    return {"image": {"format": kind, "source": {"bytes": inline[1]}}}
 
 
 @cache
@@ -137,21 +112,18 @@ def _aws_session(profile: str, key_id: str, secret: str, token: str) -> Any:
 def sign(call: Call, request: httpx.Request) -> None:
     """SigV4 from the AWS credential chain, for when there is no bearer key. May block."""
     names = ("AWS_PROFILE", "AWS_ACCESS_KEY_ID", "AWS_SECRET_ACCESS_KEY", "AWS_SESSION_TOKEN")
-    region = re.search(r"bedrock-runtime[^.]*\.([a-z0-9-]+)\.", request.url.host)
-    unsigned = _botocore("awsrequest").AWSRequest(
-        "POST", str(request.url), {"Content-Type": "application/json"}, request.content
-    )
+    named = re.search(r"bedrock-runtime[^.]*\.([a-z0-9-]+)\.", request.url.host)
+    region = named[1] if named else "us-east-1"
+    headers = {"Content-Type": "application/json"}
+    signed = _botocore("awsrequest").AWSRequest("POST", str(request.url), headers, request.content)
     try:
-        credentials = _aws_session(
-            *(call.around.env.get(name, "") for name in names)
-        ).get_credentials()
+        session = _aws_session(*(call.around.env.get(name, "") for name in names))
+        credentials = session.get_credentials()
         frozen = credentials and credentials.get_frozen_credentials()
-        _botocore("auth").SigV4Auth(
-            frozen, "bedrock", region[1] if region else "us-east-1"
-        ).add_auth(unsigned)
+        _botocore("auth").SigV4Auth(frozen, "bedrock", region).add_auth(signed)
     except _botocore("exceptions").BotoCoreError as error:
         raise ProviderError("unavailable", f"AWS credentials: {error}") from None
-    request.headers.update(dict(unsigned.headers))
+    request.headers.update(dict(signed.headers))
 
 
 async def events(response: httpx.Response) -> AsyncGenerator[Json]:
@@ -166,9 +138,8 @@ async def events(response: httpx.Response) -> AsyncGenerator[Json]:
         for message in messages:
             payload = as_dict(msgspec.json.decode(message.payload or b"{}"))
             if message.headers.get(":message-type") != "event":
-                raise classify_event(
-                    {"error": payload | {"type": message.headers.get(":exception-type")}}
-                )
+                payload["type"] = message.headers.get(":exception-type")
+                raise classify_event({"error": payload})
             yield {message.headers[":event-type"]: payload}
 
 
@@ -178,11 +149,11 @@ async def read(stream: AsyncIterator[Json]) -> AsyncIterator[Json]:
     stopped = False
     async for event in stream:
         [(kind, payload)] = event.items()
-        index, change = payload.get("contentBlockIndex", 0), as_dict(payload.get("delta"))
+        index = payload.get("contentBlockIndex", 0)
+        change = as_dict(payload.get("delta"))
         if use := dig(payload, "start", "toolUse"):
-            yield chunks.call_start(
-                calls.setdefault(index, len(calls)), use["toolUseId"], use["name"]
-            )
+            calls[index] = len(calls)
+            yield chunks.call_start(calls[index], use["toolUseId"], use["name"])
         elif "text" in change:
             yield chunks.delta(content=change["text"])
         elif "toolUse" in change:
@@ -191,24 +162,14 @@ async def read(stream: AsyncIterator[Json]) -> AsyncIterator[Json]:
             thought |= {name: thought.get(name, "") + piece for name, piece in reasoning.items()}
             yield chunks.delta(reasoning_content=reasoning.get("text", ""))
         elif kind == "contentBlockStop" and thought:
-            block = (
-                thought
-                if "redactedContent" in thought
-                else {"reasoningText": {"text": ""} | thought}
-            )
-            yield chunks.delta(_opaque=[{"reasoningContent": block}])
+            if "redactedContent" not in thought:
+                thought = {"reasoningText": {"text": ""} | thought}
+            yield chunks.delta(_opaque=[{"reasoningContent": thought}])
             thought = {}
         elif kind == "messageStop":
             stopped = True
             yield chunks.finish(_FINISHES.get(payload["stopReason"], "stop"))
         elif counts := as_dict(payload.get("usage")):
-            cached = ("cacheReadInputTokens", "cacheWriteInputTokens")
-            prompt = chunks.total(counts, "inputTokens", *cached)
-            yield chunks.usage(
-                prompt,
-                counts.get("outputTokens"),
-                read=counts.get(cached[0]),
-                written=counts.get(cached[1]),
-            )
+            yield chunks.usage_beside_cache(counts, *_USAGE)
     if not stopped:
         raise cut_short()

@@ -10,7 +10,7 @@ from msgspec import Struct
 from ..profile import OMIT_TEMPERATURE, ProviderProfile, Surroundings
 from ..route import Route
 from ..secrets import Secret
-from ..shapes import Json, as_count, as_list, as_text, dig, present
+from ..shapes import Json, as_count, as_dict, as_list, as_text, dig, present
 from ..state import short_hash
 
 Approve = Callable[[str, str], Awaitable[bool]]
@@ -43,15 +43,13 @@ class Call(Struct, frozen=True):
     @property
     def effort(self) -> str:
         """Empty if nobody chose; "none" is off."""
-        asked = self.request.get("reasoning_effort") or dig(self.request, "reasoning", "effort")
         if dig(self.request, "reasoning", "enabled") is False:
             return "none"
-        configured = (
-            dig(self.around.config, "agent", "reasoning_effort")
-            if self.route.facts.reasoning is not False
-            else ""
-        )
-        return as_text(asked or ("none" if configured is False else configured)).lower()
+        asked = self.request.get("reasoning_effort") or dig(self.request, "reasoning", "effort")
+        if asked or self.route.facts.reasoning is False:
+            return as_text(asked).lower()
+        configured = dig(self.around.config, "agent", "reasoning_effort")
+        return "none" if configured is False else as_text(configured).lower()
 
     @property
     def accepted_effort(self) -> str:
@@ -64,12 +62,22 @@ class Call(Struct, frozen=True):
 
     @property
     def max_tokens(self) -> int | None:
-        asked = as_count(
-            self.request.get("max_completion_tokens") or self.request.get("max_tokens")
-        )
+        asked = self.request.get("max_completion_tokens") or self.request.get("max_tokens")
         configured = as_count(dig(self.around.config, "model", "max_tokens"))
-        tokens = asked or configured or self.profile.get_max_tokens(self.route.model)
+        tokens = as_count(asked) or configured or self.profile.get_max_tokens(self.route.model)
         return tokens and min(tokens, self.route.facts.output or tokens)
+
+    @property
+    def required_max_tokens(self) -> int:
+        """For Claude, which takes no request without a cap."""
+        return self.max_tokens or min(self.route.facts.output or 8192, 32_000)
+
+    @property
+    def json_format(self) -> tuple[bool, Json]:
+        """Whether the reply must be JSON, and its schema if it has one."""
+        wanted = as_dict(self.request.get("response_format"))
+        schema = as_dict(dig(wanted, "json_schema", "schema"))
+        return wanted.get("type") in ("json_object", "json_schema"), schema
 
     @property
     def sampling(self) -> Json:
@@ -97,16 +105,12 @@ class Call(Struct, frozen=True):
     def hook_context(self) -> dict[str, Any]:
         """The keywords that Hermes passes to a profile's request hooks."""
         effort = self.effort
-        reasoning = (
-            {"enabled": False}
-            if effort == "none"
-            else effort and {"enabled": True, "effort": effort}
-        )
+        reasoning = {"enabled": False} if effort == "none" else {"enabled": True, "effort": effort}
         return {
             "model": self.route.model,
             "base_url": self.route.base_url,
             "session_id": self.session_id or None,
-            "reasoning_config": reasoning or None,
+            "reasoning_config": reasoning if effort else None,
             "supports_reasoning": bool(self.route.facts.reasoning),
             "provider_preferences": dig(self.around.config, "provider_routing") or None,
             "ollama_num_ctx": self.ollama_window,

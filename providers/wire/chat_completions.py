@@ -2,15 +2,12 @@
 
 from __future__ import annotations
 
-import os
 import re
 from collections.abc import AsyncIterator
 
-import msgspec
-
 from .. import urls
 from ..profile import ProviderProfile
-from ..shapes import Json, as_dict, as_dicts, as_list, as_text, dig, present
+from ..shapes import Json, as_dict, as_dicts, as_list, as_text, dig, present, to_json, without
 from . import chunks, history
 from .call import Call, Outgoing
 from .classify import classify_event
@@ -19,46 +16,34 @@ from .http_events import DONE, httpx, server_sent
 
 events = server_sent
 
-_DECIDED_HERE = (
-    "model",
-    "max_tokens",
-    "max_completion_tokens",
-    "temperature",
-    "top_p",
-    "reasoning_effort",
-    "reasoning",
-    "think",
-)
+_DECIDED_HERE = """model max_tokens max_completion_tokens temperature top_p reasoning_effort
+    reasoning think""".split()
 _OPENAI_REASONER = re.compile(r"(^|/)(gpt-([5-9]|\d\d)\b|o[134]\b)|codex")
 
 
 def build(call: Call) -> Outgoing:
     route, profile, context = call.route, call.profile, call.hook_context
     reasoner = bool(_OPENAI_REASONER.search(route.model.lower()))
-    at_openai = urls.in_domain(route.base_url, "openai.com", "openai.azure.com")
-    extra, top = profile.build_api_kwargs_extras(**context)
-    headers = as_dict(top.pop("extra_headers", None))
-    if type(profile).build_api_kwargs_extras is ProviderProfile.build_api_kwargs_extras:
-        extra = profile.build_extra_body(**context) or present(
-            reasoning_effort=call.accepted_effort if route.facts.efforts else ""
-        )
-    body = {name: value for name, value in call.request.items() if name not in _DECIDED_HERE}
-    body |= {
+    messages = [_message(call, message, reasoner) for message in call.messages]
+    body = without(call.request, *_DECIDED_HERE) | {
         "model": route.model,
-        "messages": profile.prepare_messages(
-            [_message(call, each, reasoner) for each in call.messages]
-        ),
+        "messages": profile.prepare_messages(messages),
         "stream": True,
-        "stream_options": as_dict(body.get("stream_options")) | {"include_usage": True},
+        "stream_options": as_dict(call.request.get("stream_options")) | {"include_usage": True},
         **call.sampling,
     }
     if tokens := call.max_tokens:
-        body[
-            "max_completion_tokens"
-            if at_openai or (reasoner and not profile.aggregator)
-            else "max_tokens"
-        ] = tokens
-    body |= top | profile.build_extra_body(**context) | extra
+        at_openai = urls.in_domain(route.base_url, "openai.com", "openai.azure.com")
+        renamed = at_openai or (reasoner and not profile.aggregator)
+        body["max_completion_tokens" if renamed else "max_tokens"] = tokens
+
+    fields = profile.build_extra_body(**context)
+    extra, top = profile.build_api_kwargs_extras(**context)
+    headers = as_dict(top.pop("extra_headers", None))
+    no_hook = type(profile).build_api_kwargs_extras is ProviderProfile.build_api_kwargs_extras
+    if no_hook and not fields and route.facts.efforts:
+        fields = present(reasoning_effort=call.accepted_effort)
+    body |= top | fields | extra
     return Outgoing(urls.join(route.base_url, "/chat/completions"), body, headers)
 
 
@@ -69,7 +54,7 @@ def _message(call: Call, message: Json, reasoner: bool) -> Json:
         return message | {"content": history.text_of(message)}
     if message["role"] != "assistant":
         return message
-    sent = {name: value for name, value in message.items() if name != "_opaque"}
+    sent = without(message, "_opaque")
     if not sent.get("tool_calls"):
         sent.pop("reasoning_content", None)  # only a tool loop needs it, and some servers refuse it
     elif call.profile.replays_reasoning:
@@ -83,7 +68,7 @@ async def read(stream: AsyncIterator[Json]) -> AsyncIterator[Json]:
         async for event in stream:
             if event is DONE:
                 if not finished:
-                    yield chunks.finish("tool_calls" if calls.ids else "stop")
+                    yield chunks.ending(None, calls.ids)
                 return
             if event.get("error") or dig(event, "base_resp", "status_code"):
                 raise classify_event(event)
@@ -107,12 +92,12 @@ class _CallIndexes:
         self._by_theirs: dict[object, int] = {}
 
     def assign(self, fragment: Json) -> None:
-        theirs, call_id = fragment.get("index"), as_text(fragment.get("id"))
+        theirs = fragment.get("index")
+        call_id = as_text(fragment.get("id"))
         named = dig(fragment, "function", "name")
-        if theirs not in self._by_theirs or (named and call_id and call_id not in self.ids):
-            fragment["id"] = (
-                call_id if call_id and call_id not in self.ids else f"call_{os.urandom(8).hex()}"
-            )
+        is_new = call_id and call_id not in self.ids
+        if theirs not in self._by_theirs or (named and is_new):
+            fragment["id"] = call_id if is_new else chunks.new_call_id()
             self._by_theirs[theirs] = len(self.ids)
             self.ids.append(fragment["id"])
         else:
@@ -129,7 +114,7 @@ def _normalise(choice: Json, calls: _CallIndexes) -> None:
     for fragment in as_dicts(delta.get("tool_calls")):
         calls.assign(fragment)
         if arguments := as_dict(dig(fragment, "function", "arguments")):
-            fragment["function"]["arguments"] = msgspec.json.encode(arguments).decode()
+            fragment["function"]["arguments"] = to_json(arguments)
     if choice.get("finish_reason") == "error":
         raise cut_short()
     if choice.get("finish_reason") == "stop" and calls.ids:

@@ -6,22 +6,40 @@ issuer's own shape; `_issuer` on a message says who that was.
 
 from __future__ import annotations
 
+import os
 from typing import Any
 
-from ..shapes import Json, as_count, as_dict, as_dicts, as_list, as_text, dig, present
+from ..shapes import (
+    Json,
+    as_count,
+    as_dict,
+    as_dicts,
+    as_list,
+    as_text,
+    dig,
+    present,
+    to_json,
+    without,
+)
 
 
 def delta(**fields: Any) -> Json:
     return {"choices": [{"index": 0, "delta": fields, "finish_reason": None}]}
 
 
+def new_call_id() -> str:
+    return f"call_{os.urandom(8).hex()}"
+
+
 def call_start(index: int, call_id: str, name: str, arguments: str = "", **more: Any) -> Json:
     function = {"name": name, "arguments": arguments}
-    return delta(
-        tool_calls=[
-            {"index": index, "id": call_id, "type": "function", "function": function, **more}
-        ]
-    )
+    call = {"index": index, "id": call_id, "type": "function", "function": function}
+    return delta(tool_calls=[call | more])
+
+
+def whole_call(index: int, call_id: str | None, name: str, arguments: object, **more: Any) -> Json:
+    """For protocols that send a call's arguments at once, as an object."""
+    return call_start(index, call_id or new_call_id(), name, to_json(as_dict(arguments)), **more)
 
 
 def call_arguments(index: int, fragment: str) -> Json:
@@ -32,11 +50,17 @@ def finish(reason: str) -> Json:
     return {"choices": [{"index": 0, "delta": {}, "finish_reason": reason}]}
 
 
+def ending(cut: str | None, calls: object) -> Json:
+    """The finish of a reply that was `cut` short for a reason, or else ran to its end."""
+    return finish(cut or ("tool_calls" if calls else "stop"))
+
+
 def usage(
     prompt: Any, completion: Any, *, read: Any = 0, written: Any = 0, reasoning: Any = 0
 ) -> Json:
     """`prompt` includes cached tokens and `completion` includes reasoning, as at OpenAI."""
-    prompt, completion = as_count(prompt) or 0, as_count(completion) or 0
+    prompt = as_count(prompt) or 0
+    completion = as_count(completion) or 0
     counts = {
         "prompt_tokens": prompt,
         "completion_tokens": completion,
@@ -52,6 +76,12 @@ def usage(
 
 def total(counts: Json, *names: str) -> int:
     return sum(as_count(counts.get(name)) or 0 for name in names)
+
+
+def usage_beside_cache(counts: Json, fresh: str, output: str, read: str, written: str) -> Json:
+    """For protocols whose count of input leaves cached tokens out. The rest are field names."""
+    prompt = total(counts, fresh, read, written)
+    return usage(prompt, counts.get(output), read=counts.get(read), written=counts.get(written))
 
 
 def delta_of(chunk: Json) -> Json:
@@ -70,7 +100,7 @@ class Reply:
         self._reasoning: list[str] = []
         self._calls: dict[int, Json] = {}
         self._arguments: dict[int, list[str]] = {}
-        self._details: dict[tuple[str, str], Json] = {}
+        self._details: dict[tuple[str, ...], Json] = {}
         self._opaque: list[Json] = []
         self.extras: Json = {}  # what the upstream sent beside the fields we know
         self.finish_reason = ""
@@ -99,34 +129,24 @@ class Reply:
                 self._opaque += as_list(value)
             else:
                 earlier = self.extras.get(name, "")
-                self.extras[name] = (
-                    earlier + value if type(value) is type(earlier) is str else value
-                )
+                continues = isinstance(value, str) and isinstance(earlier, str)
+                self.extras[name] = f"{earlier}{value}" if continues else value
 
     def _add_calls(self, fragments: list[Json]) -> None:
         for fragment in fragments:
-            index, function = fragment["index"], as_dict(fragment.get("function"))
+            index = fragment["index"]
+            function = as_dict(fragment.get("function"))
             call = self._calls.setdefault(index, {"type": "function", "function": {"name": ""}})
-            call |= {
-                name: value
-                for name, value in fragment.items()
-                if value and name not in ("index", "function")
-            }
+            call |= present(**without(fragment, "index", "function"))
             call["function"]["name"] = function.get("name") or call["function"]["name"]
             self._arguments.setdefault(index, []).append(function.get("arguments") or "")
 
     def _add_details(self, fragments: object) -> None:
         for fragment in as_dicts(fragments):
-            place = (
-                as_text(fragment.get("type")),
-                as_text(fragment.get("index")) + as_text(fragment.get("id")),
-            )
+            place = tuple(as_text(fragment.get(name)) for name in ("type", "index", "id"))
             detail = self._details.setdefault(place, {})
-            joined = {
-                n: detail.get(n, "") + fragment[n]
-                for n in ("text", "summary")
-                if type(fragment.get(n)) is str
-            }
+            texts = (name for name in ("text", "summary") if type(fragment.get(name)) is str)
+            joined = {name: detail.get(name, "") + fragment[name] for name in texts}
             detail |= present(**fragment) | joined
 
     @property
@@ -135,14 +155,9 @@ class Reply:
 
     @property
     def tool_calls(self) -> list[Json]:
-        return [
-            call
-            | {
-                "function": call["function"]
-                | {"arguments": "".join(self._arguments[index]) or "{}"}
-            }
-            for index, call in self._calls.items()
-        ]
+        for index, call in self._calls.items():
+            call["function"]["arguments"] = "".join(self._arguments[index]) or "{}"
+        return list(self._calls.values())
 
     def message(self, issuer: str = "") -> Json:
         return {"role": "assistant", "content": self.text or None, **self.extras} | present(

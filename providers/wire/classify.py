@@ -5,8 +5,6 @@ from __future__ import annotations
 import re
 import time
 from collections.abc import Mapping
-from contextlib import suppress
-from typing import Any
 
 import msgspec
 
@@ -14,7 +12,7 @@ from ..credentials.cooldown import TERMINAL_REASONS
 from ..home.auth import timestamp
 from ..profile import ProviderProfile
 from ..secrets import redact
-from ..shapes import Json, as_count, as_dict, as_number, as_text, dig
+from ..shapes import Json, as_count, as_dict, as_number, as_text, dig, from_json, to_json
 from .errors import Kind, ProviderError
 
 _STREAM = 0  # stands for "no status": an error event inside a 200
@@ -49,7 +47,8 @@ _RULES: tuple[tuple[tuple[int, ...] | None, str, Kind], ...] = (
     ((429,), r"limit: 0\b", "billing"),
     (
         (429,),
-        r"quotafailure|retryinfo|^(?!.*prepay).*resource_exhausted|usage_limit_(reached|exceeded)(?<!organization_usage_limit_exceeded)",
+        r"quotafailure|retryinfo|^(?!.*prepay).*resource_exhausted"
+        r"|usage_limit_(reached|exceeded)(?<!organization_usage_limit_exceeded)",
         "rate_limit",
     ),
     (
@@ -120,51 +119,50 @@ def classify_reply(
     profile: ProviderProfile | None = None,
 ) -> ProviderError:
     text = redact(body[:65_536].decode(errors="replace"))
-    document: Any = None
-    with suppress(ValueError, RecursionError):
-        document = msgspec.json.decode(text)
-        text = msgspec.json.encode(document).decode()  # so that escapes cannot hide a wording
-    document = as_dict(dig(document, 0) or document)
+    if (decoded := from_json(text)) is not None:
+        text = to_json(decoded)  # so that escapes cannot hide a wording
+    document = as_dict(dig(decoded, 0) or decoded)
     error = as_dict(document.get("error")) or as_dict(document.get("base_resp")) or document
-    if status in (None, 200):
-        stated = as_count(error.get("code")) or 0
-        status = (
-            stated
-            if 400 <= stated < 600
-            else _MINIMAX_STATUS.get(as_count(error.get("status_code")) or 0)
-        )
+    status = _stated_status(error) if status in (None, 200) else status
     said = f"{text} {headers.get('x-amzn-errortype', '')}".lower()
     kind = _kind(status or _STREAM, said)
     if kind == "billing" and status == 429 and profile and profile.quota_means_rate:
         kind = "rate_limit"
-    message = as_text(
-        error.get("message")
-        or error.get("status_msg")
-        or document.get("error")
-        or document.get("detail")
-    )
-    plain = "" if document or text.lstrip().startswith("<") else text
-    terminal = next((reason for reason in TERMINAL_REASONS if reason in said), "")
-    limits = (
-        found[1]
-        for pattern in _NAMED_LIMITS
-        if (found := re.search(pattern, re.sub(r"(?<=\d),(?=\d{3})", "", said)))
-    )
-    return ProviderError(
-        kind,
-        f"{status or 'in the stream'}: {message or plain or kind.replace('_', ' ')}",
-        status=status,
-        code=terminal if kind == "auth_permanent" else kind,
-        retry_at=_retry_at(headers, error, said)
-        if kind in ("rate_limit", "billing", "overloaded")
-        else None,
-        limit=as_count(next(limits, None))
-        if kind in ("context_overflow", "output_limit")
-        else None,
-        per_model=bool(re.search("perday|freetieronly|limit: 0", said))
-        or (kind == "rate_limit" and bool(profile and profile.limits_per_model)),
-        final=headers.get("x-should-retry") == "false",
-    )
+
+    message = _message(document, error, text) or kind.replace("_", " ")
+    final = headers.get("x-should-retry") == "false"
+    heading = status or "in the stream"
+    failure = ProviderError(kind, f"{heading}: {message}", status=status, code=kind, final=final)
+    if kind == "auth_permanent":
+        failure.code = next(reason for reason in TERMINAL_REASONS if reason in said)
+    if kind in ("rate_limit", "billing", "overloaded"):
+        failure.retry_at = _retry_at(headers, error, said)
+    if kind in ("context_overflow", "output_limit"):
+        failure.limit = _named_limit(said)
+    by_provider = kind == "rate_limit" and profile and profile.limits_per_model
+    failure.per_model = bool(by_provider or re.search("perday|freetieronly|limit: 0", said))
+    return failure
+
+
+def _stated_status(error: Json) -> int | None:
+    """The status that an error inside a 200 gives itself."""
+    code = as_count(error.get("code")) or 0
+    if 400 <= code < 600:
+        return code
+    return _MINIMAX_STATUS.get(as_count(error.get("status_code")) or 0)
+
+
+def _message(document: Json, error: Json, text: str) -> str:
+    if not document:
+        return "" if text.lstrip().startswith("<") else text  # a proxy's HTML page says nothing
+    inner = error.get("message") or error.get("status_msg")
+    return as_text(inner or document.get("error") or document.get("detail"))
+
+
+def _named_limit(said: str) -> int | None:
+    said = re.sub(r"(?<=\d),(?=\d{3})", "", said)
+    found = next(filter(None, (re.search(pattern, said) for pattern in _NAMED_LIMITS)), None)
+    return found and as_count(found[1])
 
 
 def classify_event(event: Json) -> ProviderError:
@@ -173,9 +171,8 @@ def classify_event(event: Json) -> ProviderError:
 
 def classify_exception(error: Exception) -> ProviderError:
     cause = str(error) or type(error).__name__
-    return ProviderError(
-        "ssl_cert_verification" if "CERTIFICATE_VERIFY_FAILED" in cause else "timeout", cause
-    )
+    untrusted = "CERTIFICATE_VERIFY_FAILED" in cause
+    return ProviderError("ssl_cert_verification" if untrusted else "timeout", cause)
 
 
 def _kind(status: int, said: str) -> Kind:
@@ -200,13 +197,10 @@ def _retry_at(headers: Mapping[str, str], error: Json, said: str) -> float | Non
         if moment := timestamp(value):
             return moment if moment > 1e9 else now + moment
     # Of several buckets, only an empty one says when to come back.
-    empty = (
-        name
+    resets = (
+        _reset_time(headers.get(name.replace("remaining", "reset"), ""), now)
         for name, value in headers.items()
         if "ratelimit" in name and "remaining" in name and value == "0"
-    )
-    resets = (
-        _reset_time(headers.get(name.replace("remaining", "reset"), ""), now) for name in empty
     )
     return max(filter(None, resets), default=None)
 
@@ -214,9 +208,8 @@ def _retry_at(headers: Mapping[str, str], error: Json, said: str) -> float | Non
 def _reset_time(value: str, now: float) -> float | None:
     units = {"ms": 0.001, "s": 1, "m": 60, "h": 3600, "": 1}
     if re.fullmatch(r"(\d+(\.\d+)?(ms|s|m|h))+|\d{1,6}(\.\d+)?", value):
-        return now + sum(
-            float(number) * units[unit] for number, unit in re.findall(r"([\d.]+)([a-z]*)", value)
-        )
+        parts = re.findall(r"([\d.]+)([a-z]*)", value)
+        return now + sum(float(number) * units[unit] for number, unit in parts)
     return timestamp(value)
 
 

@@ -18,20 +18,12 @@ events = server_sent
 def build(call: Call) -> Outgoing:
     route = call.route
     mode, named = call.tool_choice
-    tools = [
-        {"type": "function", **function, "strict": False}
-        for function in history.functions_of(call.request)
-    ]
+    functions = history.functions_of(call.request)
+    tools = [{"type": "function", **function, "strict": False} for function in functions]
     effort = call.accepted_effort if route.facts.efforts or route.facts.reasoning is None else ""
-    wanted = as_dict(call.request.get("response_format"))
     body = {
         "model": route.model,
-        "input": [
-            item
-            for message in call.messages
-            if not history.is_instruction(message)
-            for item in _items(message)
-        ],
+        "input": [item for message in history.dialogue(call.messages) for item in _items(message)],
         "stream": True,
         "store": False,
         **call.sampling,
@@ -39,25 +31,22 @@ def build(call: Call) -> Outgoing:
     body |= present(
         instructions=history.instructions(call.messages),
         tools=tools,
-        tool_choice=({"type": "function", "name": named} if named else mode) if tools else None,
+        tool_choice=tools and ({"type": "function", "name": named} if named else mode),
         max_output_tokens=call.max_tokens and max(16, call.max_tokens),
         reasoning=effort and {"effort": effort, "summary": "auto"},
         include=["reasoning.encrypted_content"] if route.facts.reasoning or effort else None,
         prompt_cache_key=call.session_id,
-        text=wanted
-        and {"format": {"type": wanted.get("type"), **as_dict(wanted.get("json_schema"))}},
     )
+    if form := as_dict(call.request.get("response_format")):
+        body["text"] = {"format": {"type": form.get("type"), **as_dict(form.get("json_schema"))}}
     return Outgoing(urls.join(route.base_url, "/responses"), body, {})
 
 
 def _items(message: Json) -> Iterator[Json]:
     parts = [_part(part) for part in history.parts_of(message)]
     if message["role"] == "tool":
-        output = (
-            parts
-            if any(part["type"] == "input_image" for part in parts)
-            else history.text_of(message)
-        )
+        has_image = any(part["type"] == "input_image" for part in parts)
+        output = parts if has_image else history.text_of(message)
         yield {"type": "function_call_output", "call_id": message["tool_call_id"], "output": output}
     elif message["role"] == "assistant":
         yield from as_dicts(message.get("_opaque"))
@@ -88,7 +77,8 @@ def _part(part: Json) -> Json:
 async def read(stream: AsyncIterator[Json]) -> AsyncIterator[Json]:
     calls = 0
     async for event in stream:
-        item, response = as_dict(event.get("item")), as_dict(event.get("response"))
+        item = as_dict(event.get("item"))
+        response = as_dict(event.get("response"))
         match event.get("type"), item.get("type"):
             case "response.output_text.delta" | "response.refusal.delta", _:
                 yield chunks.delta(content=event["delta"])
@@ -96,24 +86,15 @@ async def read(stream: AsyncIterator[Json]) -> AsyncIterator[Json]:
                 yield chunks.delta(reasoning_content=event["delta"])
             # Only the finished item is whole: servers differ in what the earlier events carry.
             case "response.output_item.done", "function_call":
-                yield chunks.call_start(
-                    calls, item["call_id"], item["name"], item.get("arguments") or "{}"
-                )
+                arguments = item.get("arguments") or "{}"
+                yield chunks.call_start(calls, item["call_id"], item["name"], arguments)
                 calls += 1
             case "response.output_item.done", "reasoning" if item.get("encrypted_content"):
                 kept = {name: item.get(name) for name in ("type", "encrypted_content")}
                 yield chunks.delta(_opaque=[kept | {"summary": item.get("summary") or []}])
             case "response.completed" | "response.incomplete", _:
                 cut = dig(response, "incomplete_details", "reason")
-                yield chunks.finish(
-                    "content_filter"
-                    if cut == "content_filter"
-                    else "length"
-                    if cut
-                    else "tool_calls"
-                    if calls
-                    else "stop"
-                )
+                yield chunks.ending(cut and (cut if cut == "content_filter" else "length"), calls)
                 counts = as_dict(response.get("usage"))
                 yield chunks.usage(
                     counts.get("input_tokens"),
@@ -123,9 +104,8 @@ async def read(stream: AsyncIterator[Json]) -> AsyncIterator[Json]:
                 )
                 return
             case kind, _ if kind in ("response.failed", "error") or event.get("error"):
-                raise classify_event(
-                    {"error": response["error"]} if response.get("error") else event
-                )
+                error = response.get("error")
+                raise classify_event({"error": error} if error else event)
             case _:
                 pass
     raise cut_short()

@@ -98,3 +98,8 @@ class BrokenStream(ProviderError):
 
 def cut_short() -> ProviderError:
     return ProviderError("server_error", "the stream ended before its last event")
+
+
+def missing_extra(feature: str, extra: str) -> ProviderError:
+    remedy = f"install modeldeck again with it, as in `uv tool install '.[{extra}]'`"
+    return ProviderError("unavailable", f"{feature} needs the `{extra}` extra: {remedy}")

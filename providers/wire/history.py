@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import suppress
 
 import msgspec
 
-from ..shapes import Json, as_dict, as_dicts, as_text, dig
+from ..shapes import Json, as_dict, as_dicts, as_text, dig, from_json, to_json, without
 from ..state import short_hash
 
 REASONING_FIELDS = ("_opaque", "reasoning_content", "reasoning", "reasoning_details")
@@ -29,9 +28,8 @@ def portable(messages: list[Json], issuer: str) -> list[Json]:
             message = dict(message) if trusted else without_reasoning(message)
             message.pop("_issuer", None)
             if calls:
-                message["tool_calls"] = list(
-                    _with_portable_ids(as_dicts(message["tool_calls"]), renamed, used)
-                )
+                calls = as_dicts(message["tool_calls"])
+                message["tool_calls"] = list(_with_portable_ids(calls, renamed, used))
         elif (old := message.get("tool_call_id")) in renamed:
             message = message | {"tool_call_id": renamed[old]}
         prepared.append(message)
@@ -51,20 +49,16 @@ def _with_portable_ids(
 
 
 def without_reasoning(message: Json) -> Json:
-    bare = {name: value for name, value in message.items() if name not in REASONING_FIELDS}
+    bare = without(message, *REASONING_FIELDS)
     if calls := as_dicts(message.get("tool_calls")):
-        bare["tool_calls"] = [
-            {k: v for k, v in call.items() if k != "extra_content"} for call in calls
-        ]
+        bare["tool_calls"] = [without(call, "extra_content") for call in calls]
     return bare
 
 
 def parts_of(message: Json) -> list[Json]:
     """Text and image parts, without blank text, which several backends refuse."""
     content = message.get("content")
-    parts: list[Json] = (
-        [{"type": "text", "text": content}] if isinstance(content, str) else as_dicts(content)
-    )
+    parts = as_dicts([{"type": "text", "text": content}] if isinstance(content, str) else content)
     return [part for part in parts if image_url(part) or as_text(part.get("text"))]
 
 
@@ -82,6 +76,10 @@ def inline_image(part: Json) -> tuple[str, str] | None:
     return (header[5:].partition(";")[0], data) if header.startswith("data:") else None
 
 
+def from_user(content: str | list[Json]) -> Json:
+    return {"role": "user", "content": content}
+
+
 def is_instruction(message: Json) -> bool:
     return message["role"] in ("system", "developer")
 
@@ -90,27 +88,29 @@ def instructions(messages: list[Json]) -> str:
     return "\n\n".join(text_of(message) for message in messages if is_instruction(message))
 
 
+def dialogue(messages: list[Json]) -> list[Json]:
+    return [message for message in messages if not is_instruction(message)]
+
+
 def calls_of(message: Json) -> Iterator[tuple[Json, str, Json]]:
     """Each tool call, with its function's name and its arguments as an object."""
     for call in as_dicts(message.get("tool_calls")):
-        arguments: Json = {}
-        with suppress(ValueError, RecursionError):
-            arguments = as_dict(msgspec.json.decode(as_text(dig(call, "function", "arguments"))))
-        yield call, as_text(dig(call, "function", "name")), arguments
+        arguments = from_json(as_text(dig(call, "function", "arguments")))
+        yield call, as_text(dig(call, "function", "name")), as_dict(arguments)
 
 
-def functions_of(request: Json) -> list[Json]:
-    """Each tool's name, description and parameters, with none missing."""
+def functions_of(request: Json, schema_field: str = "parameters") -> list[Json]:
+    """Each tool's name, description and schema, with none missing."""
     declared = (as_dict(tool.get("function")) for tool in as_dicts(request.get("tools")))
     empty = {"type": "object", "properties": as_dict(None)}
     return [
         {
-            "name": f["name"],
-            "description": f.get("description") or f["name"],
-            "parameters": f.get("parameters") or empty,
+            "name": function["name"],
+            "description": function.get("description") or function["name"],
+            schema_field: function.get("parameters") or empty,
         }
-        for f in declared
-        if f.get("name")
+        for function in declared
+        if function.get("name")
     ]
 
 
@@ -129,14 +129,11 @@ def as_transcript(messages: list[Json], longest_result: int = 4000) -> str:
     """For a model that is to read the conversation, not continue it."""
     lines: list[str] = []
     for message in messages:
-        if text := text_of(message):
-            lines.append(
-                f"[{message['role']}] "
-                f"{text[:longest_result] if message['role'] == 'tool' else text}"
-            )
+        role, text = message["role"], text_of(message)
+        if text:
+            lines.append(f"[{role}] {text[:longest_result] if role == 'tool' else text}")
         lines += (
-            f"[calls {name}] {msgspec.json.encode(arguments).decode()}"
-            for _, name, arguments in calls_of(message)
+            f"[calls {name}] {to_json(arguments)}" for _, name, arguments in calls_of(message)
         )
     return "\n\n".join(lines)
 
@@ -148,7 +145,6 @@ def estimate_tokens(messages: list[Json], tools: object = None) -> int:
         for part in parts_of(message):
             characters += len(part.get("text", ""))
             images += "text" not in part
-        characters += (
-            len(msgspec.json.encode(message["tool_calls"])) if message.get("tool_calls") else 0
-        )
+        if calls := message.get("tool_calls"):
+            characters += len(msgspec.json.encode(calls))
     return characters // 4 + images * _TOKENS_PER_IMAGE + 4 * len(messages)

@@ -79,9 +79,8 @@ class Transport:
         except httpx.HTTPError as error:
             raise classify_exception(error) from None
         except (LookupError, TypeError, AttributeError, ValueError) as error:
-            raise ProviderError(
-                "server_error", f"the reply is not {call.route.api_mode}: {error!r}"
-            ) from None
+            cause = f"the reply is not {call.route.api_mode}: {error!r}"
+            raise ProviderError("server_error", cause) from None
         finally:
             await self._release(pool)
 
@@ -95,49 +94,39 @@ class Transport:
     async def _send(
         self, pool: httpx.AsyncHTTPTransport, protocol: Any, call: Call
     ) -> httpx.Response:
-        request = self._request(protocol, call)
+        try:
+            request = self._request(protocol, call)
+        except DeckError:
+            raise
+        except Exception as error:  # a malformed message, or a plugin's hook
+            cause = f"the request could not be built: {error!r}"
+            raise ProviderError("format_error", cause) from None
         if hasattr(protocol, "sign") and not call.key:
             await background.off_loop(protocol.sign, call, request)
         response = await pool.handle_async_request(request)
-        response.request, response.stream = request, Limited(response.stream)
+        response.request = request
+        response.stream = Limited(response.stream)
         if response.status_code != 200:
             async with aclosing(response):
-                raise classify_reply(
-                    response.status_code, response.headers, await response.aread(), call.profile
-                )
+                body = await response.aread()
+            raise classify_reply(response.status_code, response.headers, body, call.profile)
         return response
 
     def _request(self, protocol: Any, call: Call) -> httpx.Request:
         route, profile = call.route, call.profile
-        try:
-            url, body, own_headers = protocol.build(call)
-            body = profile.prepare_body(body, route.api_mode) | as_dict(
-                route.settings.get("extra_body")
-            )
-            headers = httpx.Headers(
-                {"User-Agent": net.USER_AGENT, "Content-Type": "application/json"}
-            )
-            signed = (
-                profile.auth_headers(call.key.reveal(), route.api_mode, route.base_url)
-                if call.key
-                else {}
-            )
-            for more in (profile.default_headers, own_headers, signed, route.headers):
-                headers.update(more)
-            content = msgspec.json.encode(body)
-            return httpx.Request(
-                "POST",
-                url,
-                headers=headers,
-                content=content,
-                extensions={"timeout": self._timeouts},
-            )
-        except DeckError:
-            raise
-        except Exception as error:  # a malformed message, or a plugin's hook
-            raise ProviderError(
-                "format_error", f"the request could not be built: {error!r}"
-            ) from None
+        url, body, protocol_headers = protocol.build(call)
+        body = profile.prepare_body(body, route.api_mode)
+        content = msgspec.json.encode(body | as_dict(route.settings.get("extra_body")))
+        signed = call.key and profile.auth_headers(
+            call.key.reveal(), route.api_mode, route.base_url
+        )
+        headers = httpx.Headers({"User-Agent": net.USER_AGENT, "Content-Type": "application/json"})
+        for more in filter(
+            None, (profile.default_headers, protocol_headers, signed, route.headers)
+        ):
+            headers.update(more)
+        extensions = {"timeout": self._timeouts}
+        return httpx.Request("POST", url, headers=headers, content=content, extensions=extensions)
 
 
 async def _drain(events: AsyncIterator[object]) -> None:

@@ -259,8 +259,11 @@ async def test_memory_stays_flat(http, upstream):
 
 
 def test_run_live_gives_a_command_the_endpoint_and_not_the_keys(home, upstream, monkeypatch):
-    monkeypatch.setenv("GLM_API_KEY", key("shell"))
-    home.use(upstream, "m1", key("a"))
+    for name in ("GLM_API_KEY", "ANTHROPIC_TOKEN", "OTHERS", "SPARE"):
+        monkeypatch.setenv(name, key(name))
+    other = {"base_url": "https://other.example/v1", "api_key": "${OTHERS}"}
+    spare = {"provider": "deepseek", "model": "deepseek-chat", "key_env": "SPARE"}
+    home.use(upstream, "m1", key("a"), providers={"other": other}, fallback_providers=[spare])
     script = (
         "import openai, os; "
         "print(openai.OpenAI().chat.completions.create(model='x', messages=[{'role': "

@@ -196,3 +196,17 @@ async def test_a_first_run_with_a_server_of_your_own(home, serve):
         await ui.settle()
         await ui.press("⏎", then="session ")
         await ui.press("4hi⏎", then="hello there")
+
+
+async def test_an_edited_address_never_gets_the_old_ones_key(home, serve):
+    old, new = serve({"m1": 100_000}), serve({"m1": 100_000})
+    home.configure(providers={"lab": {"base_url": old.url, "key_env": "LAB_KEY"}})
+    home.variables(LAB_KEY=key("lab"))
+    home.pool("custom:lab", {"source": "env:LAB_KEY"} | cooling(600))
+    async with driving() as ui:
+        await ui.click("◐ lab")
+        await ui.press("e⇥", then="It serves")
+        await ui.paste(new.url)
+        await ui.pilot.press("ctrl+t")
+        await ui.until(lambda: new.seen)
+    assert not any(seen.key for seen in new.seen)

@@ -128,7 +128,10 @@ async def test_a_tool_call_asks_first(home, upstream):
     async with driving() as ui:
         await ui.press("4/tools⏎", then="1 tool")
         await ui.press("sum⏎", then="Run this tool?")
-        await ui.press("y", then="mcp__sums__add: 42")
+        await ui.press("any query⏎")  # the next message, typed as the question appeared
+        assert "Run this tool?" in ui.text and len(upstream.asked) == 1
+        await ui.pilot.press("ctrl+r")
+        await ui.see("mcp__sums__add: 42")
 
 
 async def test_a_long_reply_arrives_whole(home, upstream):

@@ -226,3 +226,11 @@ def test_a_live_list_is_merged_in_and_follows_its_pages(home, serve):
 
 def test_a_provider_with_no_list_falls_back_on_its_profile(home):
     assert ids(home.json("models", "provider:nous")) == ["hermes-3-405b", "hermes-3-70b"]
+
+
+def test_a_catalogue_file_under_the_tilde_can_be_refreshed(home, monkeypatch):
+    home.write("api.json", json.dumps(catalogue(acme={"a1": row()})))
+    monkeypatch.setenv("HOME", str(home.path))
+    monkeypatch.setenv("MODELDECK_CATALOG", "~/api.json")
+    listed = home.run("models", "a1", "--refresh")
+    assert "acme" in listed.stdout and not listed.stderr

@@ -264,3 +264,26 @@ def test_doctor_on_files_caches_and_plugins(home):
     assert (
         home.env.stat().st_mode & 0o777 == 0o600 and "window cache" not in home.run("doctor").output
     )
+
+
+def test_a_preset_says_which_side_task_it_cannot_set(home):
+    preset = {"main": {"provider": "zai", "model": "glm-5"}}
+    preset["tasks"] = {"telepathy": preset["main"]}
+    home.run("preset", "import", home.write("theirs.json", json.dumps(preset)))
+    assert "no side task telepathy" in home.run("preset", "apply", "theirs", "--yes").stdout
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("100.101.2.3:11434/v1", "http://100.101.2.3:11434/v1"),
+        ("192.168.1.9:8080", "http://192.168.1.9:8080"),
+        ("ollama:11434/v1", "http://ollama:11434/v1"),
+        ("localhost", "http://localhost"),
+        ("8.8.8.8/v1", "https://8.8.8.8/v1"),
+        ("api.lab.example/v1", "https://api.lab.example/v1"),
+    ],
+)
+def test_an_address_typed_without_a_scheme(home, typed, meant):
+    home.run("providers", "add", "lab", typed, "--yes")
+    assert home.settings["providers"]["lab"]["base_url"] == meant

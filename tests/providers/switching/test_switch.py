@@ -261,3 +261,14 @@ def test_run_gives_the_line_to_paste_where_hermes_cannot_be_steered(
     hermes_version("0.23.5")
     home.run("switch", "glm-4.5")
     assert "/model glm-4.5 --provider zai" in home.run("run", code=1).stderr
+
+
+def test_undo_passes_over_a_once_switch_that_is_used_up(home, upstream):
+    home.use(upstream, "m1")
+    home.run("switch", "m2", "--global", "--yes")
+    home.run("switch", "m1", "--once")
+    assert len(home.json("history")) == 2
+    home.run("ask", "hi")
+    assert len(home.json("history")) == 1
+    home.run("undo", "--yes")
+    assert home.settings["model"]["default"] == "m1"
