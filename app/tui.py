@@ -5,14 +5,13 @@ from __future__ import annotations
 import importlib
 import sys
 import traceback
-from collections.abc import Iterable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from rich.text import Text
-from textual.app import App, SystemCommand
+from textual.app import App
 from textual.screen import Screen
 from textual.theme import Theme
 
@@ -46,6 +45,7 @@ _THEME = Theme(
 
 class ModelDeck(App[None]):
     TITLE = "modeldeck"
+    ENABLE_COMMAND_PALETTE = False
     DEFAULT_MODE = ModelsTab.TAB
     CSS_PATH = Path(__file__).parents[1] / "styles.tcss"
     BINDINGS = [
@@ -55,10 +55,10 @@ class ModelDeck(App[None]):
         bind("S", "traffic", "Serve", "Serve the session to agents, and watch the traffic"),
         bind("O", "profile", "Profile", "Open another Hermes profile", show=False),
         *(
-            bind(str(number), f"tab('{name}')", f"{name.capitalize()} tab", show=False)
+            bind(str(number), f"tab('{name}')", name.capitalize(), "Go to the tab", show=False)
             for number, name in enumerate(TABS, 1)
         ),
-        bind("ctrl+p", "command_palette", "Command palette", show=False, first=True),
+        bind("ctrl+p", "palette", "Command palette", show=False, first=True),
         bind("q,ctrl+c", "quit", "Quit"),
         HELP,
     ]
@@ -90,11 +90,17 @@ class ModelDeck(App[None]):
     async def _after_first_paint(self) -> None:
         self.set_interval(1, self._tick)
         self.theme_changed_signal.subscribe(self, self._remember_theme)
-        for finding in self.workspace.deck.findings[:3]:
-            tell(self, finding.message, failed=finding.level == "error")
+        self._mention_findings()
         await background.off_loop(self._warm_up)
         background.resume_collecting()
         self._models.update_lists(asked=False)
+
+    def _mention_findings(self) -> None:
+        findings = sorted(self.workspace.deck.findings, key=lambda each: each.level != "error")
+        if findings:
+            first, others = findings[0], len(findings) - 1
+            more = f" The Doctor tab has {others} more." if others else ""
+            tell(self, f"{first.message}.{more}", failed=first.level == "error")
 
     def _warm_up(self) -> None:
         importlib.import_module("..screens.switch", __package__)
@@ -126,15 +132,6 @@ class ModelDeck(App[None]):
         self._exit_renderables.append(Text(printable(traceback.format_exc())))
         self._close_messages_no_wait()
 
-    def get_system_commands(self, screen: Screen[Any]) -> Iterable[SystemCommand]:
-        from ..screens.help import own_bindings
-
-        for binding in {binding.id: binding for binding in own_bindings(screen)}.values():
-            if binding.id and not binding.id.startswith(("table.", "command_palette")):
-                press = partial(self.simulate_key, binding.key)
-                yield SystemCommand(binding.description, binding.tooltip, press)
-        yield SystemCommand("Theme", "Change the colours", self.action_change_theme)
-
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         return action != "end_session" or self.workspace.deck.session != Session()
 
@@ -148,9 +145,16 @@ class ModelDeck(App[None]):
         self.switch_mode(name)
 
     def action_help(self) -> None:
-        from ..screens.help import help_for
+        from ..screens.help import Help
 
-        self.push_screen(help_for(self.screen))
+        self.push_screen(Help(self.screen))
+
+    @flow
+    async def action_palette(self) -> None:
+        from ..screens.palette import Palette, run_palette
+
+        if not isinstance(self.screen, Palette):
+            await run_palette(self)
 
     @flow
     async def action_undo(self) -> None:

@@ -8,7 +8,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from textual.app import ComposeResult
 from textual.binding import Binding
-from textual.containers import Vertical
+from textual.containers import Vertical, VerticalScroll
 from textual.dom import DOMNode
 from textual.screen import ModalScreen, Screen
 
@@ -129,6 +129,8 @@ class Dialog(ModalScreen[Result | None]):
     BINDINGS = [
         bind("escape", "cancel", "Cancel"),
         Binding("ctrl+c", "cancel", show=False),
+        Binding("k", "scroll(-1)", show=False),
+        Binding("j", "scroll(1)", show=False),
     ]
 
     def __init__(self, title: str, size: str = "") -> None:
@@ -147,6 +149,10 @@ class Dialog(ModalScreen[Result | None]):
     def foot(self) -> ComposeResult:
         """What stays in view above the keys while the body scrolls."""
         return ()
+
+    def action_scroll(self, lines: int) -> None:
+        for body in self.query(VerticalScroll):  # none, if the key came ahead of the first frame
+            body.scroll_relative(y=lines, animate=False)
 
     def action_cancel(self) -> None:
         self.close(None)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-import asyncio
-from collections.abc import Awaitable, Callable
+from collections.abc import Callable
 
 from ..providers import background
 from ..providers.deck import Deck
@@ -45,24 +44,18 @@ class ChangeDialog(Notice):
         workspace: Workspace,
         make: Callable[[Deck], Change],
         apply: Callable[[Deck, Change], None] = commit,
-        finish: Callable[[], Awaitable[None]] | None = None,
     ) -> None:
-        """`finish` learns more in the background; nothing is applied until it has."""
-        self._finish, self._finished = finish, asyncio.Event()
         self._workspace, self._make, self._apply = workspace, make, apply
         self._change = make(workspace.sync())
         self._applying = False
         super().__init__(sentence_case(self._change.title), self._rows())
 
-    def _rows(self) -> Rows:
-        return note_rows(self._change) + diff_rows(self._change)
+    async def _settled(self) -> None:
+        """Returns once the preview is final."""
 
-    @flow
-    async def on_mount(self) -> None:
-        if self._finish:
-            await self._finish()
-            self._preview_again()
-        self._finished.set()
+    def _rows(self) -> Rows:
+        change = self._change
+        return note_rows(change) + (diff_rows(change) if change.diff or not change.blockers else [])
 
     def _preview_again(self) -> None:
         self._change = self._make(self._workspace.sync())
@@ -76,7 +69,7 @@ class ChangeDialog(Notice):
     async def action_apply(self) -> None:
         self._applying, seen = True, self._change
         try:
-            await self._finished.wait()
+            await self._settled()
             if self._change != seen:
                 raise StalePlan
             await background.off_loop(self._apply, self._workspace.deck, self._change)

@@ -36,13 +36,13 @@ class Offers(Dialog[Choice]):
         title = f"{model.name or model.id}: {plural(len(copies), 'offer')}, cheapest first"
         super().__init__(title, "-large -tall")
         columns: list[Column[Route]] = [
-            Column("Provider", lambda r: r.provider.name, 12, grow=1),
-            Column("Model", lambda r: muted(r.model), 12, grow=2, needs=90),
+            Column("Provider", lambda r: r.provider.name, 18, grow=1),
+            Column("Model", lambda r: muted(r.model), 12, grow=2, path=True),
             Column("In $", lambda r: price(r.facts.input_price), 6, right=True),
             Column("Out $", lambda r: price(r.facts.output_price), 6, right=True),
             Column("Context", lambda r: short_count(r.facts.context), 7, right=True),
-            Column(" api_mode", lambda r: muted(f" {r.api_mode}"), 19),
-            Column("Keys", lambda r: (good if r.credential else muted)(r.key_health), 12),
+            Column(" api_mode", lambda r: muted(f" {r.api_mode}"), 19, needs=90),
+            Column(" Keys", lambda r: (good if r.credential else muted)(f" {r.key_health}"), 13),
         ]
         self.table = LineTable[Route](columns, id="offers")
 

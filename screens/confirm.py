@@ -13,17 +13,11 @@ from ..widgets.sheet import Sheet
 from ..widgets.tones import Cell, strong
 from .base import Dialog
 
-SCROLL_KEYS = [
-    bind("k", "scroll(-1)", "Up", show=False),
-    bind("j", "scroll(1)", "Down", show=False),
-]
-
 
 class Notice(Dialog[bool]):
     BINDINGS = [
         bind("escape", "cancel", "Close"),
         Binding("enter,q", "done", show=False),
-        *SCROLL_KEYS,
     ]
 
     def __init__(self, title: str, rows: Sequence[Sequence[Cell]], size: str = "") -> None:
@@ -32,9 +26,6 @@ class Notice(Dialog[bool]):
 
     def body(self) -> ComposeResult:
         yield VerticalScroll(self.sheet)
-
-    def action_scroll(self, lines: int) -> None:
-        self.query_one(VerticalScroll).scroll_relative(y=lines, animate=False)
 
     def action_done(self) -> None:
         self.action_cancel()

@@ -37,8 +37,8 @@ class _Entry(Input):
 
 class Form(Dialog[Result]):
     BINDINGS = [
-        bind("tab,down", "app.focus_next", "Next field"),
-        bind("up", "app.focus_previous", "Previous field", show=False),
+        bind("tab,down", "move(True)", "Next field"),
+        bind("up", "move(False)", "Previous field", show=False),
     ]
 
     def __init__(
@@ -61,6 +61,12 @@ class Form(Dialog[Result]):
         for label, entry in zip(self._labels, self.inputs, strict=True):
             yield Horizontal(Label(label), entry, classes="field")
         yield self.outcome
+
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "move" or len(self.inputs) > 1
+
+    def action_move(self, onward: bool) -> None:
+        (self.focus_next if onward else self.focus_previous)()
 
     def action_cancel(self) -> None:
         if not self._busy:

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
+from textual.app import ComposeResult
 from textual.binding import Binding
+from textual.containers import VerticalScroll
 from textual.screen import Screen
 
-from ..widgets.tones import Rows, accent, app_of
+from ..widgets.sheet import Sheet
+from ..widgets.tones import Rows, accent, app_of, muted
 from .confirm import Notice
 
+_MOVING = "Arrows, j, k, PgUp, PgDn, Home, End and the mouse move about."
 _QUERY = (
     ("sonnet bedrock", "words match ids, providers and names"),
     ("tools vision reasoning", "abilities; also open, free and ready (you have a key)"),
@@ -21,18 +25,23 @@ _QUERY = (
 
 
 def own_bindings(screen: Screen[Any]) -> list[Binding]:
-    """Ours have ids; Textual's editing and scrolling keys do not."""
+    """Those worth naming have ids; the keys for editing and moving about do not."""
     active = screen.active_bindings.values()
     return [each.binding for each in active if each.enabled and each.binding.id]
 
 
-def help_for(screen: Screen[Any]) -> Notice:
-    keys: dict[str, dict[str, None]] = {}
-    for binding in own_bindings(screen):
-        meaning = binding.tooltip or binding.description
-        keys.setdefault(meaning, {})[app_of(screen).get_key_display(binding)] = None
-    rows: Rows = [[accent(" ".join(shown)), meaning] for meaning, shown in keys.items()]
-    if screen.query("ModelBrowser"):
-        rows.append([""])
-        rows.extend([accent(example), meaning] for example, meaning in _QUERY)
-    return Notice("Keys", rows, "-large")
+class Help(Notice):
+    def __init__(self, screen: Screen[Any]) -> None:
+        keys: dict[str, list[str]] = {}
+        for binding in own_bindings(screen):
+            meaning = binding.tooltip or binding.description
+            keys.setdefault(meaning, []).append(app_of(screen).get_key_display(binding))
+        rows: Rows = [[accent(" ".join(shown)), meaning] for meaning, shown in keys.items()]
+        super().__init__("Keys", [*rows, [muted(_MOVING)]], "-large")
+        self._searches = bool(screen.query("ModelBrowser"))
+
+    def body(self) -> ComposeResult:
+        with VerticalScroll():
+            yield self.sheet
+            if self._searches:
+                yield Sheet([[accent(example), meaning] for example, meaning in _QUERY], id="notes")

@@ -28,6 +28,8 @@ class _AddKey(Form[str]):
 
         deck = self._deck = workspace.deck
         self._host = f"It will be sent only to {urls.display(manage.key_address(deck, provider))}."
+        if link := provider.profile.signup_url:
+            self._host += f"\nKeys are made at {urls.display(link)}"
         fields = [
             Field("Key", hint="paste it here", secret=True),
             Field("Label", hint="optional, such as work"),

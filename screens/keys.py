@@ -83,13 +83,13 @@ class KeysTab(Tab):
         columns: list[Column[KeyRow]] = [
             Column("Provider", _provider_cell, 11, grow=1),
             Column("", lambda r: key_mark(r.key), 1),
-            Column("Label", lambda r: r.key.label, 15, grow=2),
+            Column("Label", lambda r: r.key.label, 17, grow=1),
             Column("Key", lambda r: muted(r.key.masked), 5),
             Column("Where", _place_cell, 11, grow=1),
-            Column("Endpoint", lambda r: muted(urls.host(r.key.endpoint)), 16, grow=1, needs=105),
+            Column("Endpoint", lambda r: muted(urls.host(r.key.endpoint)), 16, grow=2, needs=105),
             Column("Status", lambda r: key_state(r.key, self.deck.pools.is_next(r.key)), 13),
             Column("Cause", lambda r: muted(r.key.explanation()), 16, grow=3, needs=130),
-            Column("Uses", lambda r: f"{r.key.uses:,}", 5, right=True),
+            Column("Uses", lambda r: f"{r.key.uses:,}", 5, right=True, needs=85),
             Column(" Test", self._verdict_cell, 10),
         ]
         self.table = LineTable[KeyRow](columns, id="keys", empty=_EMPTY)
@@ -127,7 +127,8 @@ class KeysTab(Tab):
         deck, row = self.deck, self.table.current
         troubles = [deck.auth.error, deck.env.error, *reverts.noticed(deck)]
         rows: Rows = [[bad(f"✗ {trouble}")] for trouble in troubles if trouble]
-        title = f"{row.provider.name} · {row.key.label}" if row else "Pool"
+        title = f"{row.provider.name} · {row.key.label}" if row else "Trouble"
+        self.detail.display = bool(row or rows)
         self.detail.border_title = plain(title)
         self.detail.show(rows + (self._facts(row.provider, row.key) if row else []))
 
@@ -156,7 +157,10 @@ class KeysTab(Tab):
         self, title: str, offered: Callable[[Provider], bool]
     ) -> Provider | None:
         configured, row = self.deck.pools.configured, self.table.current
-        providers = filter(offered, (configured | self.deck.directory.own).values())
+        everything = sorted(
+            self.deck.directory.everything(), key=lambda p: p.name not in configured
+        )
+        providers = filter(offered, everything)
         options = {each.name: each.profile.retired or each.profile.label for each in providers}
         name = await ask(self, Choose(title, options, row.provider.name if row else ""))
         return self.deck.directory.require(name) if name else None

@@ -54,9 +54,9 @@ class ModelsTab(Tab):
         ),
         bind("v", "plot", "Plot", "Plot price against context for this query"),
         bind("r", "refresh_lists", "Refresh", "Fetch the catalogue and your providers' lists"),
-        bind("left,h", "focus_on('#providers')", "To the providers", show=False),
-        bind("right,l", "focus_on('#models')", "To the models", show=False),
-        bind("escape", "clear", "Clear the search and marks", show=False),
+        bind("left,h", "focus_on(False)", "Left", "Go to the providers", show=False),
+        bind("right,l", "focus_on(True)", "Right", "Go to the models", show=False),
+        bind("escape", "clear", "Clear", "Clear the search and the marks", show=False),
     ]
 
     def __init__(self, workspace: Workspace) -> None:
@@ -66,7 +66,6 @@ class ModelsTab(Tab):
         self.detail = Sheet(id="detail", classes="pane", gap=1)
         self.pool = Sheet(id="pool", classes="pane", gap=1, clip=True)
         self._marked: list[Model] = []
-        self._group = "All"
 
     def body(self) -> ComposeResult:
         with Horizontal():
@@ -83,7 +82,7 @@ class ModelsTab(Tab):
         self.browser.badges = badges | {model.key: accent("✓") for model in self._marked}
         self.providers.fill(self.deck, liked)
         if group := self.providers.current:
-            self.browser.narrow = group.narrow
+            self.browser.group = group
         self.browser.use(self.deck)
         self._describe()
 
@@ -99,9 +98,15 @@ class ModelsTab(Tab):
 
     @on(LineTable.Highlighted, "#providers")
     def _narrow(self) -> None:
-        if (group := self.providers.current) and group.name != self._group:
-            self._group, self.browser.narrow = group.name, group.narrow
+        if (group := self.providers.current) and group.name != self.browser.group.name:
+            self.browser.group = group
             self.browser.refill()
+
+    def on_descendant_focus(self) -> None:
+        """In a narrow window the providers make way for a search, so that ids can be told apart."""
+        search = self.browser.search
+        searching = self.focused is search or bool(search.value)
+        self.providers.set_class(searching and self.focused is not self.providers, "-aside")
 
     @on(LineTable.Highlighted, "#models")
     def _describe(self) -> None:
@@ -123,11 +128,14 @@ class ModelsTab(Tab):
     def action_search(self) -> None:
         self.set_focus(self.browser.search)
 
-    def action_focus_on(self, selector: str) -> None:
-        self.set_focus(self.query_one(selector))
+    def action_focus_on(self, models: bool) -> None:
+        pane = self.browser.table if models else self.providers
+        pane.remove_class("-aside")
+        self.set_focus(pane)
 
     def action_clear(self) -> None:
         self.browser.search.value, self._marked = "", []
+        self.providers.remove_class("-aside")
         self.fill()
 
     def action_mark(self) -> None:

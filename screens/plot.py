@@ -25,7 +25,7 @@ class Plot(Dialog[Model]):
         self._plot = PricePlot(models)
         self._best = best_buys(models)
         columns: list[Column[Model]] = [
-            Column("◆ Cheapest for their window", lambda m: m.id, 28, grow=2),
+            Column("◆ Cheapest for their window", lambda m: m.id, 28, grow=2, path=True),
             Column("Provider", lambda m: muted(m.provider), 12, grow=1),
             Column("Context", lambda m: short_count(m.context), 7, right=True),
             Column("In $", lambda m: price(m.input_price), 7, right=True),

@@ -16,13 +16,12 @@ from ..providers.routing import edits, rehearsal, slots
 from ..providers.routing.slots import Slot
 from ..providers.switching.change import Change
 from ..providers.switching.consequences import small_window
-from ..providers.switching.probe import probe
-from ..providers.switching.resolve import resolve
 from ..providers.text import short_count
 from ..widgets.bars import bind
 from ..widgets.line_table import Column, LineTable
 from ..widgets.sheet import Sheet
 from ..widgets.tones import Cell, Rows, accent, bad, good, muted, strong, warn
+from .assign import AssignDialog
 from .base import Tab, ask, flow
 from .change import ChangeDialog
 from .choose import Choose
@@ -54,15 +53,15 @@ class RoutingTab(Tab):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         columns: list[Column[Slot]] = [
-            Column("Role", _role, 20),
-            Column("Model", _model, 16, grow=3),
+            Column("Role", _role, 17, grow=1),
+            Column("Model", _model, 22, grow=2, path=True),
             Column("Provider", lambda s: _dimmed(s, s.route.provider.name), 9, grow=1, needs=90),
             Column(
                 "Context", lambda s: _dimmed(s, s.route.window.size(short_count)), 7, right=True
             ),
             Column("In / out $", lambda s: _dimmed(s, s.route.facts.prices()), 14, right=True),
-            Column(" Keys", self._health, 12, grow=1),
-            Column("", lambda s: muted(s.auto or s.route.api_mode), 28, needs=135),
+            Column(" Keys", self._health, 11, grow=1),
+            Column("", lambda s: muted(s.auto or s.route.api_mode), 28, grow=2, needs=135),
         ]
         self.table = LineTable[Slot](columns, id="slots")
         self.table.border_title = "Routing"
@@ -79,7 +78,8 @@ class RoutingTab(Tab):
         if route.problem or too_small:
             return bad(" ✗ unusable")
         usable = route.credential or not route.needs_key
-        health = f" {'●' if usable else '✗'} {route.key_health.removesuffix(' ready')}"
+        state = route.key_health if route.needs_key or route.ambient else "keyless"
+        health = f" {'●' if usable else '✗'} {state.removesuffix(' ready')}"
         if slot.auto:
             return muted(health)
         return good(health) if usable else bad(health)
@@ -109,15 +109,8 @@ class RoutingTab(Tab):
         return bool(offered.get(action, True))
 
     async def _with_picked_model(self, title: str, make: Callable[[Deck, Choice], Change]) -> None:
-        if not (choice := await ask(self, Picker(title, self.deck))):
-            return
-
-        async def ask_endpoint() -> None:
-            if await background.off_loop(probe, self.deck, resolve(self.deck, choice)):
-                self.workspace.use(self.deck.after_probing())
-
-        dialog = ChangeDialog(self.workspace, lambda deck: make(deck, choice), finish=ask_endpoint)
-        await ask(self, dialog)
+        if choice := await ask(self, Picker(title, self.deck)):
+            await ask(self, AssignDialog(self.workspace, choice, make))
 
     @on(LineTable.Selected)
     def _selected(self) -> None:

@@ -25,7 +25,6 @@ from ..widgets.tones import Rows, app_of, plain
 from . import key_flows
 from .base import HELP, Dialog, ask, flow, tell
 from .change import STALE, note_rows
-from .confirm import SCROLL_KEYS
 from .form import Field, Form
 from .progress import Progress
 from .switch_rows import comparison_rows, scope_toggles, section_rows, section_toggles
@@ -50,7 +49,6 @@ class SwitchDialog(Dialog[Plan]):
         bind("w", "section('window')", "Why this window", show=False),
         bind("l", "section('tools')", "List the folded tools", show=False),
         bind("d", "section('diff')", "config.yaml changes", show=False),
-        *SCROLL_KEYS,
         HELP,
     ]
 
@@ -65,7 +63,7 @@ class SwitchDialog(Dialog[Plan]):
         self._keep_old_pin = self._applying = False
         self._finished = asyncio.Event()
         self._trial: Rows = []
-        self.table = Sheet(id="comparison")
+        self.table = Sheet(id="comparison", notes=True)
         self.notes = Sheet(id="notes", gap=1)
         self.details = Sheet(id="details")
         self._sections = Toggles("sections")
@@ -75,7 +73,7 @@ class SwitchDialog(Dialog[Plan]):
     def body(self) -> ComposeResult:
         # In a short window the table alone fills the dialog, and a warning must not be missed.
         short = app_of(self).size.height < _ROOM_FOR_EVERYTHING
-        self.notes.set_class(short, "-first")
+        self.frame.set_class(short, "-short")
         upper = (self.notes, self.table) if short else (self.table, self.notes)
         yield VerticalScroll(*upper, self._sections, self.details)
 
@@ -137,11 +135,7 @@ class SwitchDialog(Dialog[Plan]):
     def action_section(self, name: str) -> None:
         self._section = "" if name == self._section else name
         self._replan()
-        scroll_to = self.query_one(VerticalScroll).scroll_to_widget
-        self.call_after_refresh(scroll_to, self._sections, animate=False, top=True)
-
-    def action_scroll(self, lines: int) -> None:
-        self.query_one(VerticalScroll).scroll_relative(y=lines, animate=False)
+        self.call_after_refresh(self._sections.scroll_visible, animate=False, top=True)
 
     def action_keep_pin(self) -> None:
         self._keep_old_pin = not self._keep_old_pin

@@ -43,19 +43,20 @@ class Column(Generic[Row]):
     right: bool = False
     needs: int = 0  # it is shown only in a table at least this wide
     sort: str = ""
+    path: bool = False  # when it is too long, what stands before the last slash goes first
 
 
 class LineTable(Themed, ScrollView, Generic[Row], can_focus=True):
     virtual_size = reactive(Size(0, 0))  # Textual's own lays out the whole screen on each change
     COMPONENT_CLASSES = {"line-table--cursor"}
     BINDINGS = [
-        Binding("up,k", "move(-1)", "Up", show=False, id="table.up"),
-        Binding("down,j", "move(1)", "Down", show=False, id="table.down"),
-        Binding("pageup", "page(-1)", "Page up", show=False, id="table.page-up"),
-        Binding("pagedown", "page(1)", "Page down", show=False, id="table.page-down"),
-        Binding("home", "move(-1000000000)", "First row", show=False, id="table.first"),
-        Binding("end", "move(1000000000)", "Last row", show=False, id="table.last"),
-        Binding("enter", "select", "Choose", show=False, id="table.select"),
+        Binding("up,k", "move(-1)", show=False),
+        Binding("down,j", "move(1)", show=False),
+        Binding("pageup", "page(-1)", show=False),
+        Binding("pagedown", "page(1)", show=False),
+        Binding("home", "move(-1000000000)", show=False),
+        Binding("end", "move(1000000000)", show=False),
+        Binding("enter", "select", show=False),
     ]
 
     class _Event(Message):
@@ -171,7 +172,7 @@ class LineTable(Themed, ScrollView, Generic[Row], can_focus=True):
                 styles = self._cursor_tones()
             for column, width in self._layout:
                 text, tone = toned(column.cell(self.rows[place]))
-                cells.append(Toned(_fit(one_line(text), width, column.right), tone))
+                cells.append(Toned(_fit(one_line(text), width, column), tone))
         elif not self.rows:
             lines = _wrapped(self.empty, self._room - 4)
             at = y - self._heading - (self.size.height > len(lines) + 2)
@@ -184,15 +185,17 @@ class LineTable(Themed, ScrollView, Generic[Row], can_focus=True):
 
     def _heading_cell(self, column: Column[Row], width: int) -> Toned:
         arrow = self.sorted_by[1] if column.sort and column.sort == self.sorted_by[0] else ""
-        title = _fit(column.title + arrow, width, column.right)
+        title = _fit(column.title + arrow, width, column)
         return accent(title) if arrow else muted(title)
 
 
-def _fit(text: str, width: int, right: bool) -> str:
+def _fit(text: str, width: int, column: Column[Any]) -> str:
+    if column.path and len(text) > width and "/" in text:
+        text = "…/" + text.rpartition("/")[2]
     spare = width - cell_len(text)
     if spare < 0:
         return set_cell_size(text, width - 1) + "… "
-    return f"{' ' * spare}{text} " if right else f"{text}{' ' * spare} "
+    return f"{' ' * spare}{text} " if column.right else f"{text}{' ' * spare} "
 
 
 def _wrapped(text: str, width: int) -> list[str]:

@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
 from textual import on
 from textual.app import ComposeResult
-from textual.binding import Binding
 from textual.containers import Horizontal, Vertical
 from textual.geometry import Size
 from textual.message import Message
@@ -20,27 +18,26 @@ from ..providers.catalog.query import MAX_LENGTH, ORDERS, Query, QueryError, par
 from ..providers.text import joined, price, short_count
 from .bars import Toggles, bind
 from .line_table import Column, LineTable
+from .provider_pane import EVERYTHING, Group
 from .tones import Cell, good, muted, plain, retitle, warn
 
 if TYPE_CHECKING:
     from ..providers.deck import Deck
-
-Narrow = Callable[[Sequence[Model]], Sequence[Model]]
 
 
 class _SearchBox(Input):
     virtual_size = reactive(Size(0, 0))  # as in LineTable: typing must not lay out the screen
     BINDINGS = [
         bind("enter", "submit", "Preview"),
-        Binding("down,tab", "leave(True)", "To the table", key_display="↓", id="search.down"),
-        bind("escape", "leave(False)", "Done"),
+        bind("down,tab", "app.focus_next", "To the table"),
+        bind("escape", "leave", "Done"),
     ]
 
-    def action_leave(self, onward: bool) -> None:
-        if not onward and self.screen.is_modal:
-            self.screen.dismiss()  # pyright: ignore[reportUnknownMemberType]
-        else:
-            self.screen.focus_next()
+    def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
+        return action != "leave" or not self.screen.is_modal  # there Esc closes the dialog
+
+    def action_leave(self) -> None:
+        self.screen.focus_next()
 
 
 class ModelBrowser(Vertical):
@@ -64,7 +61,7 @@ class ModelBrowser(Vertical):
     def __init__(self, deck: Deck) -> None:
         super().__init__()
         self.deck = deck
-        self.narrow: Narrow = lambda rows: rows
+        self.group: Group = EVERYTHING
         self.badges: dict[str, Cell] = {}  # by `Model.key`
         self.ready = deck.pools.ready
         self._hidden = False
@@ -87,6 +84,9 @@ class ModelBrowser(Vertical):
         def dollars(value: float | None) -> Cell:
             return muted(price(value)) if value is None else price(value)
 
+        def name(model: Model) -> Cell:
+            return muted(model.id) if model.hidden else model.id
+
         def provider(model: Model) -> Cell:
             return good(model.provider) if model.provider in self.ready else muted(model.provider)
 
@@ -96,7 +96,7 @@ class ModelBrowser(Vertical):
 
         always: list[Column[Model]] = [
             Column("", lambda m: self.badges.get(m.key, ""), 1),
-            Column("Model", lambda m: muted(m.id) if m.hidden else m.id, 18, grow=3, sort="name"),
+            Column("Model", name, 18, grow=3, sort="name", path=True),
             Column("Provider", provider, 10, grow=1, sort="provider"),
             Column("Context", context, 8, right=True, sort="context"),
         ]
@@ -122,21 +122,22 @@ class ModelBrowser(Vertical):
         except QueryError as error:
             retitle(self, str(error))  # while a filter is half typed, the rows stay
             return
-        rows = self.narrow(self.deck.shelf.search(self._parsed, hidden=self._hidden))
+        rows = self.group.narrow(self.deck.shelf.search(self._parsed, hidden=self._hidden))
         sort = self._parsed.sort
         descending = sort and ORDERS[sort.removeprefix("-")][1] != sort.startswith("-")
         self.table.sorted_by = (sort.removeprefix("-"), "↓" if descending else "↑")
         typed = " ".join(self._parsed.words)
         self.table.empty = joined(
             "\n",
-            "No model matches.",
+            self.group.empty if self._parsed == Query() else "No model matches.",
             typed and f"Enter uses “{typed}” as an id.",
-            None if self._hidden else ". shows the hidden ones too.",
+            typed and (None if self._hidden else ". shows the hidden ones too."),
         )
         self.table.show(rows, (lambda model: (model.provider, model.id)) if keep_place else None)
         total = len(self.deck.shelf.index(hidden=self._hidden).rows)
         self._count.show([(muted(f"{len(rows):,} of {total:,}"), "")])
-        retitle(self, "Models, hidden ones too" if self._hidden else "Models")
+        part = None if self.group.name == EVERYTHING.name else self.group.name
+        retitle(self, joined(" · ", "Models", part, "hidden ones too" if self._hidden else None))
 
     def on_mount(self) -> None:
         # A watcher runs at once, so the rows change in the same frame as the text.

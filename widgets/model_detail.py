@@ -37,7 +37,7 @@ def key_state(key: Credential, is_next: bool) -> Toned:
 
 def model_rows(deck: Deck, provider: Provider, model: Model) -> Rows:
     """Most needed first: a small window shows only the top rows."""
-    context = count(model.context) + (f", input ≤ {model.input_cap:,}" if model.input_cap else "")
+    context = count(model.context)
     facts: dict[str, Cell] = {
         "Context": warn(f"{context} (suspect)") if model.suspect else context,
         "In / out": model.prices("$"),
@@ -45,6 +45,7 @@ def model_rows(deck: Deck, provider: Provider, model: Model) -> Rows:
         "Hidden": model.hidden and warn(model.hidden),
         "Provider": provider.profile.label,
         "Endpoint": urls.display(deck.pools.address(provider)),
+        "Input": f"≤ {model.input_cap:,}" if model.input_cap else "",
         "Output": count(model.output) if model.output else "",
         "Cached": f"${price(model.cached_price)}" if model.cached_price else "",
         **{f"> {tier.above // 1000}K": tier.pair("$") for tier in model.rates[1:]},

@@ -11,11 +11,13 @@ from textual.geometry import Size
 from textual.strip import Strip
 
 from ..providers.catalog.model import Model
-from ..providers.text import price, short_count
+from ..providers.text import short_count
 from .tones import Themed, Toned, good, muted, warn
 
 _MARGIN = 9
 _CHEAPEST = 0.01  # free models sit on the floor
+_CONTEXT_TICKS = (2_000, 8_000, 32_000, 128_000, 400_000, 1_000_000, 4_000_000, 10_000_000)
+_PRICE_TICKS = (1000, 100, 10, 1, 0.1, 0.01)
 
 
 def best_buys(models: Sequence[Model]) -> list[Model]:
@@ -61,8 +63,7 @@ class PricePlot(Themed):
         elif y == rows:
             cells = [muted(f"{'└':>{_MARGIN}}{'─' * width}")]
         else:
-            marks = self._marks(y)
-            label = self._price_label(y, rows) if y % 3 == 0 else "│"
+            marks, label = self._marks(y), self._price_labels().get(y, "│")
             cells = [
                 muted(f"{label:>{_MARGIN}}"),
                 *(marks.get(x, Toned(" ")) for x in range(width)),
@@ -71,13 +72,16 @@ class PricePlot(Themed):
         return strip.simplify().adjust_cell_length(self.size.width, self.tones[""])
 
     def _context_labels(self, width: int) -> str:
-        left, right = self._x_range
-        powers = (left + (right - left) * at / max(1, width - 1) for at in range(0, width - 4, 12))
-        return "".join(short_count(round(10**power)).ljust(12) for power in powers)
+        line = ""
+        for tokens in _CONTEXT_TICKS:
+            column, label = self._cell((math.log10(tokens), 0), self.size)[0], short_count(tokens)
+            if len(line) <= column <= width - len(label):
+                line = f"{line:<{column}}{label} "
+        return line
 
-    def _price_label(self, y: int, rows: int) -> str:
-        low, high = self._y_range
-        return f"${price(round(10 ** (high - (high - low) * y / (rows - 1)), 2))} ┤"
+    def _price_labels(self) -> dict[int, str]:
+        lines = (self._cell((0, math.log10(dollars)), self.size)[1] for dollars in _PRICE_TICKS)
+        return {y: f"${dollars:g} ┤" for y, dollars in zip(lines, _PRICE_TICKS, strict=True)}
 
     def _marks(self, y: int) -> dict[int, Toned]:
         marks = {x: Toned(_dot(models)) for x, models in self._crowd(y).items()}

@@ -2,20 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
 
 from ..providers.catalog.model import Model
 from ..providers.directory import Provider
 from ..providers.preferences import Preferences
 from .line_table import Column, LineTable
-from .model_browser import Narrow
 from .tones import Cell, bad, good, muted, warn
 
 if TYPE_CHECKING:
     from ..providers.deck import Deck
 
+Narrow = Callable[[Sequence[Model]], Sequence[Model]]
+_UNLISTED = "No model is listed here. r asks again; or type / and an id."
 _ORIGIN_MARKS = {"override": " ⚠", "plugin": " +"}
 
 
@@ -25,7 +26,11 @@ class Group:
     name: str
     size: Cell
     narrow: Narrow
+    empty: str  # what the table says when the group has no models
     provider: Provider | None = None
+
+
+EVERYTHING = Group("", "All", "", lambda rows: rows, "The catalogue is empty. r fetches it.")
 
 
 class ProviderPane(LineTable[Group]):
@@ -70,10 +75,13 @@ def _groups(deck: Deck, preferences: Preferences) -> Iterator[Group]:
 
     usable = sum(_shown(deck, deck.pools.configured[name]) for name in ready)
     favourites, recents = preferences.favourites, preferences.recents
-    yield Group("", "All", _size(len(deck.shelf.index(hidden=False).rows)), lambda rows: rows)
-    yield Group(good("●"), "Ready", _size(usable), with_a_key)
-    yield Group(warn("★"), "Favourites", _size(len(favourites)), among(favourites))
-    yield Group(muted("↺"), "Recent", _size(len(recents)), among(recents))
+    yield replace(EVERYTHING, size=_size(len(deck.shelf.index(hidden=False).rows)))
+    no_key = "No provider has a key yet. Choose one below, and press a."
+    yield Group(good("●"), "Ready", _size(usable), with_a_key, no_key)
+    no_favourite = "No favourites yet. f on a model makes it one."
+    yield Group(warn("★"), "Favourites", _size(len(favourites)), among(favourites), no_favourite)
+    no_recent = "The models that you switch to are listed here."
+    yield Group(muted("↺"), "Recent", _size(len(recents)), among(recents), no_recent)
 
 
 def _providers(deck: Deck) -> Iterator[Group]:
@@ -93,7 +101,7 @@ def _providers(deck: Deck) -> Iterator[Group]:
                 mark = bad("!")
                 size = bad(str(listing.status or "down"))
         label = provider.name + _ORIGIN_MARKS.get(provider.origin, "")
-        yield Group(mark, label, size, _only(provider.name), provider)
+        yield Group(mark, label, size, _only(provider.name), _UNLISTED, provider)
 
 
 def _only(provider: str) -> Narrow:

@@ -18,7 +18,11 @@ _NARROWEST = 8
 
 
 class Sheet(Themed):
-    """A row with one cell spans the whole width. With `clip`, other rows take one line each."""
+    """A row with one cell spans the whole width.
+
+    With `clip`, other rows take one line each. With `notes`, each ends in a remark, which gives
+    up its own column when room is short.
+    """
 
     def __init__(
         self,
@@ -28,9 +32,10 @@ class Sheet(Themed):
         classes: str | None = None,
         gap: int = 2,
         clip: bool = False,
+        notes: bool = False,
     ) -> None:
         super().__init__(id=id, classes=classes)
-        self._gap, self._clip = gap, clip
+        self._gap, self._clip, self._notes = gap, clip, notes
         self._set(rows)
 
     def _set(self, rows: Sequence[Sequence[Cell]]) -> None:
@@ -69,18 +74,24 @@ class Sheet(Themed):
         return self._wrapped[1]
 
     def _widths(self, room: int) -> list[int]:
-        columns = zip_longest(*(row for row in self._rows if row[1:]), fillvalue=Toned(""))
-        widths = [min(room, max(cell_len(cell.text) for cell in column)) for column in columns]
+        rows = [[cell_len(cell.text) for cell in row] for row in self._rows if row[1:]]
+        if self._notes and self._too_wide(rows, room):
+            rows = [[*row[:-2], row[-2] + self._gap + row[-1]] for row in rows]
+        widths = [min(room, max(column)) for column in zip_longest(*rows, fillvalue=0)]
         for _ in range(sum(widths) + self._gap * (len(widths) - 1) - room):
             if widths and max(widths) > _NARROWEST:
                 last_widest = len(widths) - 1 - widths[::-1].index(max(widths))
                 widths[last_widest] -= 1
         return widths
 
+    def _too_wide(self, rows: list[list[int]], room: int) -> bool:
+        return sum(max(column) + self._gap for column in zip(*rows, strict=True)) > room + self._gap
+
     def _row_lines(self, row: list[Toned], widths: list[int]) -> list[list[Toned]]:
+        if len(row) > len(widths):
+            return self._with_note(row[:-1], row[-1], widths)
         if len(row) == len(widths) > 2 and not row[-1].text:  # its neighbour may use the room
-            row = row[:-1]
-            widths = [*widths[:-2], widths[-2] + self._gap + widths[-1]]
+            row, widths = row[:-1], [*widths[:-2], widths[-2] + self._gap + widths[-1]]
         fit = _clipped if self._clip and row[1:] else _wrap
         pieces = [fit(cell.text, max(1, width)) for cell, width in zip(row, widths, strict=False)]
         return [
@@ -90,6 +101,17 @@ class Sheet(Themed):
             ]
             for line in zip_longest(*pieces, fillvalue="")
         ] or [[]]
+
+    def _with_note(self, row: list[Toned], note: Toned, widths: list[int]) -> list[list[Toned]]:
+        """The note shares the last column: after its cell if both fit, else beneath it."""
+        used = cell_len(row[-1].text)
+        spare = widths[-1] - used - self._gap
+        if not note.text:
+            return self._row_lines(row, widths)
+        if cell_len(note.text) <= spare:
+            return self._row_lines([*row, note], [*widths[:-1], used, spare])
+        indent = [Toned("")] * (len(row) - 1)
+        return self._row_lines(row, widths) + self._row_lines([*indent, note], widths)
 
 
 def _clipped(text: str, width: int) -> list[str]:

@@ -28,10 +28,7 @@ _Block = tuple[str, Tone | None]  # no tone: Markdown
 
 
 class Transcript(ScrollView, can_focus=True):
-    BINDINGS = [
-        Binding("k", "scroll_up", "Up", show=False, id="transcript.up"),
-        Binding("j", "scroll_down", "Down", show=False, id="transcript.down"),
-    ]
+    BINDINGS = [Binding("k", "scroll_up", show=False), Binding("j", "scroll_down", show=False)]
 
     def __init__(self) -> None:
         super().__init__()

@@ -85,7 +85,7 @@ def draft(
         text, moved = _edited(deck, list(edits), shared)
     except DeckError as error:
         text, moved = deck.config.text, []
-        blockers = [str(error), *blockers]
+        blockers = list(dict.fromkeys([str(error), *blockers]))
     aliases = (f"{dotted(path)} is a YAML alias of the model, and changes too." for path in moved)
     sessions = None if session is None or session == deck.session else (deck.session, session)
     return Change(title, deck.config.text, text, sessions, (*warnings, *aliases), tuple(blockers))

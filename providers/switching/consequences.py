@@ -48,8 +48,11 @@ def small_window(deck: Deck, route: Route) -> str:
 
 
 def unusable(deck: Deck, route: Route, *, needs_window: bool = True) -> list[str]:
+    no_key = key_problem(route)
+    if no_key and (unread := deck.auth.error or deck.env.error):
+        no_key = f"The keys of {route.provider.name} are not known: {unread}."
     too_small = small_window(deck, route) if needs_window else ""
-    return list(filter(None, (route.problem or key_problem(route), too_small)))
+    return list(filter(None, (route.problem or no_key, too_small)))
 
 
 def blockers(deck: Deck, plan: Plan, target: Route) -> Iterator[str]:

@@ -1,6 +1,7 @@
 import sys
 
 import pytest
+from textual.events import Key
 
 from support import CASES, ROOT, key
 from support.driving import driving
@@ -171,8 +172,16 @@ async def test_help_and_the_palette_fit_the_focus(home):
         await ui.press("⎋2?", then="End this key's cooldown")
         await ui.press("⎋")
         await ui.pilot.press("ctrl+p")
-        await ui.press("doctor", then="Doctor tab")
-        await ui.press("⏎", then="Cause and fix")
+        await ui.press("doctor", then="Go to the tab")
+        for _ in range(2):  # faster than the palette can close
+            ui.app.post_message(Key("enter", "\r"))
+        await ui.see("Cause and fix")
+        await ui.pilot.press("ctrl+p")
+        await ui.press("theme⏎", then="solarized")
+        await ui.press("nord⏎")
+        await ui.until(lambda: ui.app.theme == "nord")
+    async with driving() as ui:
+        assert ui.app.theme == "nord"
 
 
 async def test_quitting_does_not_wait_for_a_hung_endpoint(home, upstream):

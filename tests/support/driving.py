@@ -1,6 +1,7 @@
 """Drives the app the way a person does: by keys, and by reading the screen."""
 
 import asyncio
+import time
 from contextlib import asynccontextmanager
 
 from textual.events import Paste
@@ -55,7 +56,8 @@ class Driver:
         )
 
     async def until(self, condition, complaint="it never happened"):
-        for _ in range(1000):
+        patience = time.monotonic() + 30
+        while time.monotonic() < patience:
             await self.pilot.pause()
             if condition():
                 return
