@@ -135,11 +135,12 @@ class Server:
         raw = await request.read()
         body = checked(raw)
         body["messages"] = self._signatures.restore(body["messages"])
-        named = served_routes.named(self.runtime.deck, str(body.get("model")))
+        deck = self.runtime.deck
+        named = served_routes.named(deck, str(body.get("model")))
         exchange, failure = Exchange(), "the client left"
         route = exchange.route = named or await self.runtime.take_route()
         try:
-            require_fit(self.runtime.deck, route, body, len(raw))
+            require_fit(deck, route, body, len(raw))
             if body.get("stream"):
                 response, failure = await self._stream(request, body, route, exchange)
             else:

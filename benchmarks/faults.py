@@ -1,10 +1,12 @@
-"""Four writers at once, and 400 kills during a switch. Every count should be zero."""
+"""Four writers at once, 400 kills during a switch, and a full disk. Every count should be zero."""
 
 import os
 import random
 import subprocess
+import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import yaml
 from homes import MODELDECK, enter_empty_home
@@ -25,18 +27,12 @@ def count(what, number):
 def faults():
     config = enter_empty_home() / "config.yaml"
     os.environ.update(GLM_API_KEY="sk-zai-0123456789", MODELDECK_OFFLINE="1")
+    add = (MODELDECK, "providers", "add")
+    writes = [command(*add, f"p{n}", f"https://p{n}.example", "--yes") for n in range(100)]
     with ThreadPoolExecutor(4) as writers:
-        list(
-            writers.map(
-                lambda n: command(
-                    MODELDECK, "providers", "add", f"p{n}", f"https://p{n}.example", "--yes"
-                )(),
-                range(100),
-            )
-        )
-    yield count(
-        "writes lost of 100, 4 writers", 100 - len(yaml.safe_load(config.read_text())["providers"])
-    )
+        list(writers.map(lambda write: write(), writes))
+    written = yaml.safe_load(config.read_text())["providers"]
+    yield count("writes lost of 100, 4 writers", 100 - len(written))
 
     config.write_text(broken := "".join(f"setting{n}: 1\n" for n in range(300)) + "\tstray: 1\n")
     subprocess.run(SWITCH, capture_output=True)
@@ -55,4 +51,9 @@ def faults():
     yield report("kills that came after the write", outcomes.count(whole[1]), unit="")
     yield count("half routes after 400 kills", sum(text not in whole for text in outcomes))
     yield count("temporary files holding a key", leftovers)
+
+    script = Path(__file__).with_name("full_disk.py")
+    refused, wrong = subprocess.check_output(["unshare", "-rm", sys.executable, script]).split()
+    yield report("of 28 writes to a full disk, refused", int(refused), unit="")
+    yield count("half done, or failed without a cause", int(wrong))
     del os.environ["GLM_API_KEY"], os.environ["MODELDECK_OFFLINE"]

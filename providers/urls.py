@@ -19,6 +19,7 @@ def _split(url: str) -> SplitResult:
     return parts
 
 
+@lru_cache(maxsize=1024)
 def host(url: str) -> str:
     return (_split(url).hostname or "").rstrip(".")
 
@@ -60,6 +61,7 @@ def is_own_port(url: str, port: int) -> bool:
     return is_loopback(url) and origin(url).endswith(f":{port}")
 
 
+@lru_cache(maxsize=1024)
 def is_local(url: str) -> bool:
     """On this machine or its private network, where a server's settings change often."""
     if not is_http(url):

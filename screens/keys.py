@@ -81,11 +81,11 @@ class KeysTab(Tab):
         super().__init__(workspace)
         self._verdicts: dict[tuple[str, str], Verdict] = {}
         columns: list[Column[KeyRow]] = [
-            Column("Provider", _provider_cell, 11, grow=1),
+            Column("Provider", _provider_cell, 10, grow=1),
             Column("", lambda r: key_mark(r.key), 1),
             Column("Label", lambda r: r.key.label, 17, grow=1),
             Column("Key", lambda r: muted(r.key.masked), 5),
-            Column("Where", _place_cell, 11, grow=1),
+            Column("Where", _place_cell, 12, grow=1),
             Column("Endpoint", lambda r: muted(urls.host(r.key.endpoint)), 16, grow=2, needs=105),
             Column("Status", lambda r: key_state(r.key, self.deck.pools.is_next(r.key)), 13),
             Column("Cause", lambda r: muted(r.key.explanation()), 16, grow=3, needs=130),

@@ -11,7 +11,7 @@ from ..providers.catalog.model import Model
 from ..providers.text import plural, price, short_count
 from ..widgets.bars import bind
 from ..widgets.line_table import Column, LineTable
-from ..widgets.price_plot import PricePlot, best_buys
+from ..widgets.price_plot import PricePlot
 from ..widgets.tones import muted
 from .base import Dialog
 
@@ -20,10 +20,9 @@ class Plot(Dialog[Model]):
     BINDINGS = [bind("enter", "choose", "Preview a switch", first=True)]
 
     def __init__(self, models: Sequence[Model]) -> None:
-        plotted = sum(bool(model.context and model.rates) for model in models)
-        super().__init__(f"Input price against context: {plural(plotted, 'model')}", "-large -tall")
         self._plot = PricePlot(models)
-        self._best = best_buys(models)
+        title = f"Input price against context: {plural(self._plot.plotted, 'model')}"
+        super().__init__(title, "-large -tall")
         columns: list[Column[Model]] = [
             Column("◆ Cheapest for their window", lambda m: m.id, 28, grow=2, path=True),
             Column("Provider", lambda m: muted(m.provider), 12, grow=1),
@@ -38,7 +37,7 @@ class Plot(Dialog[Model]):
         yield self.table
 
     def on_mount(self) -> None:
-        self.table.show(self._best)
+        self.table.show(self._plot.best)
 
     @on(LineTable.Highlighted)
     def _mark(self) -> None:

@@ -102,7 +102,8 @@ class LineTable(Themed, ScrollView, Generic[Row], can_focus=True):
             place = next((at for at, row in enumerate(rows) if same(row) == wanted), self.cursor)
         self.rows = rows
         self.virtual_size = Size(0, len(rows) + self._heading)
-        self._scroll_update(self.virtual_size)
+        # The scrollbar takes a fifth of a frame to draw, so the rows do not wait for it.
+        self.call_after_refresh(self._scroll_update, self.virtual_size)
         self.go_to(place)
 
     def use_columns(self, columns: Sequence[Column[Row]]) -> None:

@@ -22,23 +22,29 @@ _PRICE_TICKS = (1000, 100, 10, 1, 0.1, 0.01)
 
 def best_buys(models: Sequence[Model]) -> list[Model]:
     """The models that no other beats on both price and window. A free tier is not a price."""
-    paid = [model for model in models if model.context and model.input_price]
-    paid.sort(key=lambda model: (model.input_price, -(model.context or 0)))
+    cheapest: dict[int, Model] = {}  # for each window
+    for model in models:
+        if model.context and model.rates and (dollars := model.rates[0].input):
+            rival = cheapest.get(model.context)
+            if rival is None or dollars < rival.rates[0].input:
+                cheapest[model.context] = model
     frontier: list[Model] = []
-    for model in paid:
-        if not frontier or (model.context or 0) > (frontier[-1].context or 0):
+    for _, model in sorted(cheapest.items(), reverse=True):
+        if not frontier or model.rates[0].input < frontier[-1].rates[0].input:
             frontier.append(model)
-    return frontier
+    return frontier[::-1]
 
 
 class PricePlot(Themed):
     def __init__(self, models: Sequence[Model]) -> None:
         super().__init__()
-        self._points = Counter(map(_point, (m for m in models if m.context and m.rates)))
-        self._best = set(map(_point, best_buys(models)))
+        offers = Counter((m.context, m.rates[0].input) for m in models if m.context and m.rates)
+        self.plotted = offers.total()
+        self.best = best_buys(models)
+        self._points = [(_point(*offer), sellers) for offer, sellers in offers.items()]
         self._crowds: dict[Size, defaultdict[int, Counter[int]]] = {}
         self.chosen: Model | None = None
-        xs, ys = zip(*self._points or [(5.0, 0.0)], strict=True)
+        xs, ys = zip(*[point for point, _ in self._points] or [(5.0, 0.0)], strict=True)
         self._x_range, self._y_range = _span(xs), _span(ys)
 
     def _cell(self, point: tuple[float, float], size: Size) -> tuple[int, int]:
@@ -50,7 +56,7 @@ class PricePlot(Themed):
         """How many models fall in each column of this line."""
         if (size := self.size) not in self._crowds:
             self._crowds = {size: defaultdict(Counter)}
-            for point, models in self._points.items():
+            for point, models in self._points:
                 column, line = self._cell(point, size)
                 self._crowds[size][line][column] += models
         return self._crowds[size][y]
@@ -85,15 +91,15 @@ class PricePlot(Themed):
 
     def _marks(self, y: int) -> dict[int, Toned]:
         marks = {x: Toned(_dot(models)) for x, models in self._crowd(y).items()}
-        best = (self._cell(point, self.size) for point in self._best)
-        marks |= {x: good("◆") for x, line in best if line == y}
-        if self.chosen and (cell := self._cell(_point(self.chosen), self.size))[1] == y:
-            marks[cell[0]] = warn("✚")
+        for model in sorted(self.best, key=lambda model: model is self.chosen):  # it goes on top
+            x, line = self._cell(_point(model.context, model.input_price), self.size)
+            if line == y:
+                marks[x] = warn("✚") if model is self.chosen else good("◆")
         return marks
 
 
-def _point(model: Model) -> tuple[float, float]:
-    return math.log10(model.context or 1), math.log10(max(_CHEAPEST, model.input_price or 0))
+def _point(context: int | None, dollars: float | None) -> tuple[float, float]:
+    return math.log10(context or 1), math.log10(max(_CHEAPEST, dollars or 0))
 
 
 def _span(values: Sequence[float]) -> tuple[float, float]:

@@ -21,6 +21,7 @@ from .tones import Tone, app_of, palette
 
 _LONGEST_BLOCK = 2000
 _FRAME_SECONDS = 1 / 20
+_SLICE_SECONDS = 0.005
 _ACCENTED = "code h1 h2 h3 h4 item.bullet item.number link_url block_quote".split()
 _FENCE = re.compile(r" {0,3}(```|~~~)")
 
@@ -88,10 +89,10 @@ class Transcript(ScrollView, can_focus=True):
         if self.is_mounted:
             self._draw_soon()
 
-    def _draw_soon(self) -> None:
+    def _draw_soon(self, wait: float = _FRAME_SECONDS) -> None:
         if not self._draw_pending:
             self._draw_pending = True
-            self.set_timer(_FRAME_SECONDS, self._draw)
+            self.set_timer(wait, self._draw)
 
     def _draw(self) -> None:
         self._draw_pending = False
@@ -101,8 +102,8 @@ class Transcript(ScrollView, can_focus=True):
         if conditions != self._drawn_for:
             self._drawn_for, self._drawn, self._starts = conditions, [], []
         following = self.is_vertical_scroll_end
-        # A flood is drawn over several frames, so that keys still work.
-        deadline = time.perf_counter() + _FRAME_SECONDS / 2
+        # A flood is drawn in slices, so that keys still work.
+        deadline = time.perf_counter() + _SLICE_SECONDS
         while (behind := len(self._starts) < len(self._blocks)) and time.perf_counter() < deadline:
             block = self._blocks[len(self._starts)]
             self._starts.append(len(self._drawn))
@@ -114,7 +115,7 @@ class Transcript(ScrollView, can_focus=True):
             self.scroll_to(y=self.virtual_size.height, animate=False, immediate=True, force=True)
         self.refresh()
         if behind:
-            self._draw_soon()
+            self._draw_soon(_SLICE_SECONDS)
 
     def _render_block(self, block: _Block) -> list[Strip]:
         text, tone = printable(block[0]), block[1]

@@ -5,9 +5,9 @@ from __future__ import annotations
 import operator
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, overload
 
 import frizbee
 from msgspec import Struct
@@ -20,6 +20,7 @@ from .model import Model
 MAX_LENGTH = 500
 # Scattered letters match only when no id holds the words whole, and then only the tighter matches.
 _SHARE_OF_BEST_SCORE = 0.8
+_PLACE = operator.attrgetter("index")
 _SCORING = frizbee.Scoring(prefix_bonus=4, matching_case_bonus=0, exact_match_bonus=0)
 
 _Filter = Callable[[Sequence[Model]], list[Model]]
@@ -97,6 +98,28 @@ def _amount(name: str, typed: str) -> float:
     return amount or 0
 
 
+class _Matched(Sequence[Model]):
+    """Rows in the matcher's order, looked up only when read: a screen shows a few dozen."""
+
+    def __init__(self, rows: Sequence[Model], matches: list[frizbee.Match]) -> None:
+        self._rows, self._matches = rows, matches
+
+    def __len__(self) -> int:
+        return len(self._matches)
+
+    def __iter__(self) -> Iterator[Model]:
+        return map(self._rows.__getitem__, map(_PLACE, self._matches))
+
+    @overload
+    def __getitem__(self, at: int) -> Model: ...
+    @overload
+    def __getitem__(self, at: slice) -> Sequence[Model]: ...
+    def __getitem__(self, at: int | slice) -> Model | Sequence[Model]:
+        if isinstance(at, slice):
+            return _Matched(self._rows, self._matches[at])
+        return self._rows[self._matches[at].index]
+
+
 class ModelIndex:
     """Rows in their default order, searchable on every keystroke."""
 
@@ -166,13 +189,12 @@ class ModelIndex:
         if not matches and (matches := self._match(words, "fuzzy")):
             floor = matches[0].score * _SHARE_OF_BEST_SCORE
             del matches[bisect_right(matches, -floor, key=lambda match: -match.score) :]
-        places: list[int] = list(map(operator.attrgetter("index"), matches))
         if not by_score:
-            places.sort()
+            matches.sort(key=_PLACE)
         elif (exact := _bare(words[0])) in self._known_ids:
             ids = self._bare_ids
-            places.sort(key=lambda place: ids[place] != exact)
-        return list(map(self.rows.__getitem__, places))
+            matches.sort(key=lambda match: ids[match.index] != exact)
+        return _Matched(self.rows, matches)
 
     def _match(self, words: tuple[str, ...], how: frizbee.Matching) -> list[frizbee.Match]:
         matcher = frizbee.Matcher.from_patterns(words, matching=how, scoring=_SCORING)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import asyncio
 from collections.abc import Callable, Sequence
 from contextlib import aclosing
 from typing import Literal, NamedTuple
@@ -29,6 +30,7 @@ from .toolbox import Toolbox
 
 _MOST_TOOL_STEPS = 50
 _MOST_COMPRESSIONS = 3
+_CHUNKS_PER_TURN = 32  # one read may bring hundreds, and other tasks, such as a screen, must run
 _SHOWN: dict[str, Literal["text", "reasoning"]] = {
     "reasoning_content": "reasoning",
     "content": "text",
@@ -156,6 +158,8 @@ class Conversation:
                     if piece := chunks.delta_of(chunk).get(field):
                         shown[field] = shown.get(field) or StreamRedactor()
                         listen(Event(kind, shown[field].feed(piece)))
+                if exchange.reply.chunks % _CHUNKS_PER_TURN == 0:
+                    await asyncio.sleep(0)
         for field, redactor in shown.items():
             if rest := redactor.rest():
                 listen(Event(_SHOWN[field], rest))

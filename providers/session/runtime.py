@@ -74,15 +74,19 @@ class Runtime:
     @property
     def route(self) -> Route:
         """The session's route, else the global one."""
-        deck = self.deck
+        return self._route_in(self.deck)
+
+    def _route_in(self, deck: Deck) -> Route:
         self._route = self._route or required_route(deck)
         return self._route
 
     async def take_route(self) -> Route:
         """As `route`, but a `once` switch comes first, and is used up."""
-        if self.deck.session.once and (once := await background.off_loop(self._take_once)):
-            return resolve(self.deck, once)
-        return self.route
+        deck = self.deck
+        if not deck.session.once:
+            return self._route_in(deck)
+        once = await background.off_loop(self._take_once)
+        return resolve(self.deck, once) if once else self.route
 
     def _take_once(self) -> Choice | None:
         with journal.locked(self._deck.state):

@@ -6,6 +6,7 @@ import asyncio
 import importlib
 from collections.abc import AsyncGenerator, AsyncIterator
 from contextlib import aclosing, suppress
+from functools import lru_cache
 from typing import Any
 
 import msgspec
@@ -21,6 +22,7 @@ from .http_events import Limited, httpx
 
 _CONNECT_SECONDS = 10
 _DRAIN_SECONDS = 0.1
+_parsed_url = lru_cache(maxsize=64)(httpx.URL)  # parsing takes longer than building the body
 
 
 def protocol_for(route: Route, ollama_window: int | None = None) -> Any:
@@ -126,7 +128,10 @@ class Transport:
         ):
             headers.update(more)
         extensions = {"timeout": self._timeouts}
-        return httpx.Request("POST", url, headers=headers, content=content, extensions=extensions)
+        address = _parsed_url(url)
+        return httpx.Request(
+            "POST", address, headers=headers, content=content, extensions=extensions
+        )
 
 
 async def _drain(events: AsyncIterator[object]) -> None:

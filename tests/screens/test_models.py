@@ -1,8 +1,12 @@
 import sys
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 from textual.events import Key
 
+from modeldeck.providers.catalog.model import Model, Rates
+from modeldeck.widgets.price_plot import best_buys
 from support import CASES, ROOT, key
 from support.driving import driving
 from support.home import cooling
@@ -219,3 +223,11 @@ async def test_an_edited_address_never_gets_the_old_ones_key(home, serve):
         await ui.pilot.press("ctrl+t")
         await ui.until(lambda: new.seen)
     assert not any(seen.key for seen in new.seen)
+
+
+@given(st.lists(st.tuples(st.sampled_from([None, 8, 32, 128]), st.sampled_from([0, 1, 2, 3]))))
+def test_the_best_buys_are_exactly_the_offers_that_nothing_beats(offers):
+    models = [Model("p", "m", context=size, rates=(Rates(cost, 0),)) for size, cost in offers]
+    paid = {(size, cost) for size, cost in offers if size and cost}
+    unbeaten = [a for a in paid if not any(b[0] >= a[0] and b[1] <= a[1] for b in paid - {a})]
+    assert [(m.context, m.input_price) for m in best_buys(models)] == sorted(unbeaten)
