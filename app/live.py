@@ -11,7 +11,7 @@ from pathlib import Path
 from ..providers import background
 from ..providers.deck import Deck
 from ..providers.routing import slots
-from ..providers.secrets import clean_key
+from ..providers.secrets import SHORTEST_DISTINCT, clean_key
 from ..providers.session.served_routes import CURRENT
 from ..providers.switching import launch
 from ..providers.switching.probe import probe
@@ -66,6 +66,8 @@ def _key_variables(deck: Deck) -> list[str]:
     """The shell's variables that hold a provider's key, under whatever name."""
     keys = deck.pools.every_key()
     keys += [key for slot in slots.all_slots(deck) for key in slot.route.keys]
-    secrets = {key.secret.reveal() for key in keys if key.secret}
-    holders = (name for name, value in os.environ.items() if clean_key(value) in secrets)
-    return [name for name in holders if name not in _GENERAL_TOKENS]
+    texts = (key.secret.reveal() for key in keys if key.secret)
+    secrets = {text for text in texts if len(text) >= SHORTEST_DISTINCT}
+    names = {key.variable for key in keys}
+    names.update(name for name, value in os.environ.items() if clean_key(value) in secrets)
+    return [name for name in names if name not in _GENERAL_TOKENS]

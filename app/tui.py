@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 from rich.text import Text
 from textual.app import App
+from textual.binding import Binding
 from textual.screen import Screen
 from textual.theme import Theme
 
@@ -59,7 +60,8 @@ class ModelDeck(App[None]):
             for number, name in enumerate(TABS, 1)
         ),
         bind("ctrl+p", "palette", "Command palette", show=False, first=True),
-        bind("q,ctrl+c", "quit", "Quit"),
+        bind("q", "quit", "Quit"),
+        Binding("ctrl+c", "quit", show=False),
         HELP,
     ]
 

@@ -15,6 +15,8 @@ from .profile import ApiMode
 from .shapes import Json, as_dict, as_text
 from .text import count
 
+KEYLESS = "no key needed"
+
 
 class Choice(Struct, frozen=True, omit_defaults=True):
     """Holds no key, so it can be stored and exported."""
@@ -89,6 +91,7 @@ class Route(Struct, frozen=True):
     facts: Model
     window: Window
     ambient: str = ""  # what signs requests when there is no key
+    turned_away: bool = False  # it has no key, and its server last asked for one
     problem: str = ""  # why nothing can be sent
     approved: bool = True  # False for an address from the catalogue that the user has not chosen
 
@@ -124,7 +127,7 @@ class Route(Struct, frozen=True):
     def key_health(self) -> str:
         if self.needs_key:
             return readiness(self.keys, self.model)
-        return self.ambient or "none needed"
+        return "wants a key" if self.turned_away else self.ambient or KEYLESS
 
     def same_place(self, other: Route) -> bool:
         same_address = urls.without_v1(self.base_url) == urls.without_v1(other.base_url)

@@ -8,7 +8,7 @@ _PLACEHOLDERS = {"changeme", "dummy", "example", "none", "null", "placeholder", 
 _WRAPPING = " \t\r\n\u00a0\"'`\u2018\u2019\u201c\u201d"
 _INVISIBLE = dict.fromkeys(map(ord, "\u200b\u200c\u200d\u2060\ufeff"))
 # Shorter values, such as the "ollama" that local servers are given, occur in ordinary text.
-_SHORTEST_REDACTED = 10
+SHORTEST_DISTINCT = 10
 
 # Each key's mask, grouped by how keys begin, so that a text is not searched once for every key.
 _seen: dict[str, dict[str, str]] = {}
@@ -21,7 +21,7 @@ class Secret:
 
     def __init__(self, value: str) -> None:
         self._value = value
-        if len(value) >= _SHORTEST_REDACTED:
+        if len(value) >= SHORTEST_DISTINCT:
             _seen.setdefault(value[:4], {})[value] = self.masked
 
     def reveal(self) -> str:
@@ -48,7 +48,7 @@ class Secret:
 
 
 def redact(text: str) -> str:
-    if len(text) >= _SHORTEST_REDACTED:
+    if len(text) >= SHORTEST_DISTINCT:
         # Copied, since another thread may meet a new key meanwhile.
         likely = (key for start in list(_seen) if start in text for key in list(_seen[start]))
         # Longest first, so that a key which starts with another is masked whole.

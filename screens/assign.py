@@ -50,7 +50,8 @@ class AssignDialog(ChangeDialog):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "add_key":
-            return bool(key_problem(self._route))
+            route = self._route
+            return bool(key_problem(route)) or route.turned_away
         return super().check_action(action, parameters)
 
     @flow

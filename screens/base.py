@@ -30,6 +30,8 @@ HELP = bind("question_mark,f1", "app.help", "Help", "List the keys that work her
 
 
 def tell(node: DOMNode, message: str, *, failed: bool = False) -> None:
+    """One message at a time: a stack of them would cover a small window."""
+    app_of(node).clear_notifications()
     app_of(node).notify(
         printable(message),
         severity="error" if failed else "information",
@@ -40,6 +42,7 @@ def tell(node: DOMNode, message: str, *, failed: bool = False) -> None:
 
 async def ask(node: DOMNode, dialog: Screen[Result]) -> Result:
     """Show a dialog and wait for its answer."""
+    app_of(node).clear_notifications()
     return await app_of(node).push_screen(dialog, wait_for_dismiss=True)
 
 

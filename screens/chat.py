@@ -54,6 +54,8 @@ class ChatTab(Tab):
     BINDINGS = [
         bind("escape", "stop", "Stop the reply"),
         Binding("ctrl+c", "stop", show=False),
+        Binding("pageup", "page(-1)", show=False),
+        Binding("pagedown", "page(1)", show=False),
         bind("escape", "leave", "Leave the box"),
         bind("i,enter,slash", "write", "Write"),
     ]
@@ -74,6 +76,13 @@ class ChatTab(Tab):
 
     def on_mount(self) -> None:
         self.transcript.line(_WELCOME, "muted")
+
+    def on_screen_resume(self) -> None:
+        self.action_write()  # or the next message would be read as shortcuts
+
+    def action_page(self, direction: int) -> None:
+        lines = direction * (self.transcript.size.height - 1)
+        self.transcript.scroll_relative(y=lines, animate=False)
 
     def fill(self) -> None:
         route = current_route(self.deck)
@@ -121,6 +130,7 @@ class ChatTab(Tab):
         if self._replying and command != "/model":
             raise DeckError("A reply is on its way. Esc stops it.")
         self.prompt.value = ""
+        self.transcript.follow()
         if command == "/model":
             await self._switch(rest)
         elif command == "/tools":

@@ -194,6 +194,7 @@ class ModelsTab(Tab):
         if provider is None or provider.name == CUSTOM or provider.origin == "local":
             raise DeckError("Choose a provider. An endpoint needs a name before a key: press e.")
         await add_credential(self, self.workspace, provider)
+        self.update_lists(asked=False)
 
     @flow
     async def action_endpoint(self) -> None:

@@ -7,15 +7,17 @@ from functools import partial
 
 from textual import on
 from textual.app import ComposeResult
+from textual.containers import VerticalScroll
 
 from ..providers import background
 from ..providers.deck import Deck
 from ..providers.home.activity import ChatSize
-from ..providers.route import Choice
+from ..providers.route import KEYLESS, Choice
 from ..providers.routing import edits, rehearsal, slots
 from ..providers.routing.slots import Slot
 from ..providers.switching.change import Change
 from ..providers.switching.consequences import small_window
+from ..providers.switching.resolve import key_problem
 from ..providers.text import short_count
 from ..widgets.bars import bind
 from ..widgets.line_table import Column, LineTable
@@ -65,21 +67,22 @@ class RoutingTab(Tab):
         ]
         self.table = LineTable[Slot](columns, id="slots")
         self.table.border_title = "Routing"
-        self.rehearsal = Sheet(id="rehearsal", classes="pane", gap=1)
-        self.rehearsal.border_title = "Rehearsal: what Hermes would do (nothing is sent)"
+        self.rehearsal = Sheet(gap=1)
 
     def body(self) -> ComposeResult:
         yield self.table
-        yield self.rehearsal
+        pane = VerticalScroll(self.rehearsal, id="rehearsal", classes="pane")
+        pane.border_title = "Rehearsal: what Hermes would do (nothing is sent)"
+        yield pane
 
     def _health(self, slot: Slot) -> Cell:
         route = slot.route
         too_small = slot.kind in ("main", "fallback") and small_window(self.deck, route)
         if route.problem or too_small:
             return bad(" ✗ unusable")
-        usable = route.credential or not route.needs_key
-        state = route.key_health if route.needs_key or route.ambient else "keyless"
-        health = f" {'●' if usable else '✗'} {state.removesuffix(' ready')}"
+        usable = not (key_problem(route) or route.turned_away)
+        state = route.key_health.removesuffix(" ready").replace(KEYLESS, "keyless")
+        health = f" {'●' if usable else '✗'} {state}"
         if slot.auto:
             return muted(health)
         return good(health) if usable else bad(health)

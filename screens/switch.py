@@ -117,7 +117,7 @@ class SwitchDialog(Dialog[Plan]):
         route, old = plan.after.route, plan.old_route
         offered = {
             "apply": not plan.change.blockers or not self._finished.is_set(),
-            "add_key": key_problem(route),
+            "add_key": key_problem(route) or route.turned_away,
             "try": not key_problem(route) and not route.problem,
             "measure": plan.after.folding.lower_bound,
             "keep_pin": plan.dropped_pin and old and can_keep_pin(deck, old),
@@ -166,8 +166,8 @@ class SwitchDialog(Dialog[Plan]):
 
         measure = partial(mcp_client.measure, self._workspace.deck)
         failures = await ask(self, Progress("Measuring MCP servers", measure)) or {}
-        for name, cause in failures.items():
-            tell(self, f"{name}: {cause}", failed=True)
+        if failures:
+            tell(self, "\n".join(f"{name}: {why}" for name, why in failures.items()), failed=True)
         self._finish_plan()
 
     @flow
@@ -179,6 +179,7 @@ class SwitchDialog(Dialog[Plan]):
             self, Progress(f"Trying {route.name}", lambda _: try_route(runtime, route))
         )
         self._trial = [[step.mark, f"{step.name:<12} {step.detail}"] for step in steps or ()]
+        self.call_after_refresh(self.notes.scroll_visible, animate=False)
         self._finish_plan()
 
     @flow

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from itertools import groupby
@@ -43,7 +44,7 @@ class Column(Generic[Row]):
     right: bool = False
     needs: int = 0  # it is shown only in a table at least this wide
     sort: str = ""
-    path: bool = False  # when it is too long, what stands before the last slash goes first
+    path: bool = False  # when it is too long, an id loses what stands before its last slash
 
 
 class LineTable(Themed, ScrollView, Generic[Row], can_focus=True):
@@ -192,7 +193,7 @@ class LineTable(Themed, ScrollView, Generic[Row], can_focus=True):
 
 def _fit(text: str, width: int, column: Column[Any]) -> str:
     if column.path and len(text) > width and "/" in text:
-        text = "…/" + text.rpartition("/")[2]
+        text = re.sub(r"\S*/", "…/", text)
     spare = width - cell_len(text)
     if spare < 0:
         return set_cell_size(text, width - 1) + "… "

@@ -91,6 +91,8 @@ def pool_rows(deck: Deck, provider: Provider) -> Rows:
 def _without_keys(deck: Deck, provider: Provider) -> str:
     if deck.pools.is_ready(provider):
         return provider.profile.ambient_auth(deck.around) or "No key needed."
+    if deck.pools.turned_away(provider):
+        return "It asks for a key. a adds one."
     if provider.takes_keys:
         first_run = None if deck.pools.ready else "e adds your server."
         link = urls.display(provider.profile.signup_url)

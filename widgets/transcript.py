@@ -41,6 +41,7 @@ class Transcript(ScrollView, can_focus=True):
         self._reply_start = 0
         self._drawn_for: tuple[int, object] = (0, None)
         self._draw_pending = False
+        self._following = True  # until the reader scrolls up
 
     @property
     def text(self) -> str:
@@ -81,6 +82,14 @@ class Transcript(ScrollView, can_focus=True):
             self._blocks.append(self._growing)
         self._growing = ("", None)
 
+    def follow(self) -> None:
+        self._following = True
+        self._draw_soon()
+
+    def watch_scroll_y(self, old_value: float, new_value: float) -> None:
+        super().watch_scroll_y(old_value, new_value)
+        self._following = self.is_vertical_scroll_end
+
     def on_resize(self) -> None:
         self._draw_soon()
 
@@ -101,7 +110,7 @@ class Transcript(ScrollView, can_focus=True):
             return
         if conditions != self._drawn_for:
             self._drawn_for, self._drawn, self._starts = conditions, [], []
-        following = self.is_vertical_scroll_end
+        following = self._following
         # A flood is drawn in slices, so that keys still work.
         deadline = time.perf_counter() + _SLICE_SECONDS
         while (behind := len(self._starts) < len(self._blocks)) and time.perf_counter() < deadline:

@@ -5,8 +5,10 @@ import sys
 import click
 
 from ...providers.routing import doctor
+from ...providers.text import plural
 from .common import (
     Command,
+    complain,
     confirm,
     json_option,
     open_deck,
@@ -37,6 +39,7 @@ def doctor_command(fix: bool, yes: bool, as_json: bool) -> None:
         refuse_if_blocked(change)
         confirm("Apply?", yes)
         doctor.fix(deck, fixable, change)
+        complain(f"Done: fixed {plural(len(fixable), 'finding')}.\n")
         findings = doctor.examine(deck.reread())
     if as_json:
         print_json([finding.to_json() for finding in findings])

@@ -92,8 +92,12 @@ def models_command(query: tuple[str, ...], everything: bool, refresh: bool, as_j
         deck = refreshed(deck)
     rows = deck.shelf.search(parsed, hidden=everything)
     if not rows:
+        from ...providers.switching.probe import probe_unlisted
+
         for name in parsed.providers:
             deck.directory.require(name)  # a misspelt one is the likely cause
+        if probe_unlisted(deck):
+            rows = deck.after_probing().shelf.search(parsed, hidden=everything)
     report_findings(deck)
     if deck.catalog.problem:
         complain(f"Warning: {deck.catalog.problem}; using {deck.catalog.description}.")

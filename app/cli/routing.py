@@ -13,11 +13,11 @@ from ...providers.route import Choice
 from ...providers.routing import edits, rehearsal, slots
 from ...providers.routing.slots import Slot
 from ...providers.shapes import Json
-from ...providers.switching import naming
 from ...providers.switching.change import Change
 from ...providers.switching.plan import Context
 from ...providers.switching.probe import probe
 from ...providers.switching.resolve import resolve
+from .choosing import choose
 from .common import (
     Group,
     dry_run_option,
@@ -62,7 +62,7 @@ def _with_model(
     make: Callable[[Deck, Choice], Change], model: str, provider: str, yes: bool, dry_run: bool
 ) -> None:
     def prepare(deck: Deck) -> Change:
-        choice = naming.choose(deck, model, provider)
+        choice = choose(deck, model, provider)
         probe(deck, resolve(deck, choice))
         return make(deck.after_probing(), choice)
 

@@ -16,9 +16,10 @@ from ...providers import net, urls
 from ...providers.errors import DeckError
 from ...providers.session.traffic import DEFAULT_PORT, bearer_token
 from ...providers.shapes import Json
-from ...providers.switching import launch, naming
+from ...providers.switching import launch
 from ...providers.switching.resolve import resolve
 from ...providers.text import printable
+from .choosing import choose
 from .common import (
     Command,
     complain,
@@ -116,7 +117,7 @@ def try_command(model: str, provider: str, yes: bool, as_json: bool) -> None:
     from ...providers.session.trial import Step, try_route
 
     deck = open_deck()
-    route = resolve(deck, naming.choose(deck, model, provider))
+    route = resolve(deck, choose(deck, model, provider))
     if not route.approved and not route.problem:
         complain(f"{urls.host(route.base_url)} is an address from the community catalogue.")
         confirm("Send your key there?", yes)

@@ -67,8 +67,7 @@ def status_command(refresh: bool, as_json: bool) -> None:
 def _route_rows(label: str, route: Route | None) -> Iterator[tuple[str, str]]:
     yield label, route.name if route else "none"
     if route and route.base_url:
-        keys = route.key_health if route.needs_key or route.ambient else "no key needed"
-        yield "", f"{urls.display(route.base_url)}, {route.api_mode}, {keys}"
+        yield "", f"{urls.display(route.base_url)}, {route.api_mode}, {route.key_health}"
     if route:
         yield "", route.problem or f"context {route.window.tokens:,} ({route.window.source})"
 

@@ -18,6 +18,7 @@ from ...providers.switching.probe import probe
 from ...providers.switching.resolve import resolve
 from ...providers.switching.scope import choose_scope
 from ...providers.text import count, parse_count
+from .choosing import choose
 from .common import (
     Command,
     Group,
@@ -95,7 +96,7 @@ def switch_command(
         from .models import refreshed
 
         deck = refreshed(deck)
-    probe(deck, resolve(deck, naming.choose(deck, model, provider, base_url)), again=refresh)
+    probe(deck, resolve(deck, choose(deck, model, provider, base_url)), again=refresh)
 
     def attempt(deck: Deck) -> None:
         choice = naming.choose(deck, model, provider, base_url)
@@ -128,7 +129,7 @@ def _print_plan(plan: Plan, why: bool) -> None:
     if chat := plan.context.chat:
         rows.append(report.Row("Latest chat", "", chat.size(count), chat.source))
     print_table(rows, (f"Scope: {plan.scope}", "Now", "After", ""))
-    say(f"Forecast: {plan.basis}.\n")
+    say(f"Rules: {plan.basis}.\n")
     if why:
         window, folding = plan.after.route.window, plan.after.folding
         print_table(report.why_window(window), ("Window source", "", ">Answer", ""))
@@ -150,7 +151,7 @@ def undo_command(forget: bool, dry_run: bool, yes: bool) -> None:
     def make(deck: Deck) -> Change:
         change = plan_undo(deck)
         if forget:
-            return Change(f"dropped the step “{change.title}”", undoes=change.undoes)
+            return Change(f"skipped the {change.title}", undoes=change.undoes)
         return change
 
     preview_and_commit(make, yes, dry_run)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from contextlib import suppress
 from functools import partial
 
 from msgspec.structs import replace
@@ -34,6 +35,17 @@ class Listings:
         name = _name(base_url)
         self._folder.keep(name, _lasting(listing, profile))
         self._known[name] = (files.stamp(self._folder.file(name)), listing)
+
+    def wants_key(self, base_url: str) -> bool:
+        listing = self.known(base_url)
+        return listing is not None and listing.status == 401
+
+    def forget_refusal(self, base_url: str) -> None:
+        """For when there is a new key to ask with."""
+        if self.wants_key(base_url):
+            with suppress(OSError):
+                self._folder.file(_name(base_url)).unlink()
+            del self._known[_name(base_url)]
 
     def due(self, base_url: str) -> bool:
         """A local server is asked every time: it may have been restarted with another window."""

@@ -96,6 +96,7 @@ def add(
                     raise DeckError(f"The key was not stored: {error}.") from None
                 place += f", because {error}"
         _insert(deck, provider, row, secret)
+    deck.listings.forget_refusal(url)
     stored = f"Stored {label} {secret.masked} for {urls.display(url)} {place}."
     return " ".join([stored, *_catches(deck, provider)])
 

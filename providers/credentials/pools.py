@@ -103,9 +103,16 @@ class Pools:
         if keys := [key for key in self.keys(provider) if not key.shadowed]:
             return any(key.ready() for key in keys)
         if entry := provider.entry:
-            return not provider.expects_key(entry.base_url)
+            return not (provider.expects_key(entry.base_url) or self.turned_away(provider))
         keyless = provider.profile.key_optional and provider.name in self.configured
         return keyless or bool(provider.profile.ambient_auth(self._deck.around))
+
+    def turned_away(self, provider: Provider) -> bool:
+        """An entry with no key, whose server has asked for one."""
+        entry = provider.entry
+        if entry is None or entry.settings.get("key_cmd") or self.keys(provider):
+            return False
+        return self._deck.listings.wants_key(entry.base_url)
 
     def first_with_a_key(self) -> Provider | None:
         """Hermes's choice when the config names no provider: keys first, then a login."""

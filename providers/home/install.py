@@ -30,7 +30,7 @@ class Hermes(msgspec.Struct, frozen=True):
     def basis(self) -> str:
         """Which rules a forecast follows, and how far they can be trusted."""
         if not self.present:
-            return "no Hermes found: modeldeck's own rules"
+            return "no Hermes found, so modeldeck's own rules"
         if self.version is None:
             return f"Hermes {self.rules.name} rules, guessed from the config"
         if self.newer_than_known:

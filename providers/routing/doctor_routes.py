@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
 from .. import urls
+from ..catalog.local_servers import served_as
 from ..findings import Finding, error, warning
 from ..hermes_rules import MINIMUM_WINDOW
 from ..home.config import PIN_PATHS, URL_PATHS, dotted
@@ -98,15 +99,25 @@ def _slot(deck: Deck, slot: Slot) -> Iterator[Finding]:
         yield warning(f"{who} cannot see images", "choose a model with vision")
     if route.facts.deprecated:
         yield warning(f"{who} is deprecated", "choose a newer model")
-    listing = deck.listings.known(route.base_url)
+    yield from _server(deck, route, who, grave)
+
+
+def _server(deck: Deck, route: Route, who: str, grave: Callable[..., Finding]) -> Iterator[Finding]:
+    listing, provider = deck.listings.known(route.base_url), route.provider
     just_asked = listing and time.time() - listing.at < _JUST_ASKED_SECONDS
-    if listing and just_asked and route.provider.profile.supports_health_check:
-        if not listing.status or listing.status >= 500:
-            fix = "check the address, and that the server is running"
-            yield warning(f"{who} is unreachable: {listing.error}", fix)
-        elif listing.status == 401:
-            fix = f"run `modeldeck keys check {route.provider.name}`"
-            yield grave(f"{who}: the endpoint refuses its key", fix)
+    if not listing or not just_asked or not provider.profile.supports_health_check:
+        return
+    if not listing.status or listing.status >= 500:
+        fix = "check the address, and that the server is running"
+        yield warning(f"{who} is unreachable: {listing.error}", fix)
+    elif route.turned_away:
+        fix = f"run `modeldeck keys add {provider.name}`"
+        yield grave(f"{who} has no key, and its server asks for one", fix)
+    elif listing.status == 401 and not route.settings.get("key_cmd"):
+        fix = f"run `modeldeck keys check {provider.name}`"
+        yield grave(f"{who}: the endpoint refuses its key", fix)
+    elif listing.models and not provider.catalog_id and not served_as(listing, route.model):
+        yield warning(f"{who} is not among its server's models", "choose one that it lists")
 
 
 def _misjudged_window(deck: Deck, slot: Slot, who: str) -> Iterator[Finding]:

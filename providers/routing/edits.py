@@ -60,6 +60,8 @@ def loses_key(deck: Deck, path: KeyPath, edits: list[Edit]) -> list[str]:
 
 
 def cautions(route: Route, *, runs_the_agent: bool) -> Iterator[str]:
+    if route.turned_away:
+        yield consequences.wants_key(route)
     if route.facts.deprecated:
         yield f"{route.model} is deprecated."
     if route.provider.origin == "catalogue":

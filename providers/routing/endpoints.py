@@ -29,7 +29,7 @@ def checked_url(typed: str) -> str:
     if not plain or not urls.is_http(url):
         raise DeckError("Give an http or https address, with no key or password in it.")
     if re.fullmatch(r"[\w-]+", typed.strip()) and not urls.is_loopback(url):
-        raise DeckError(f"{typed} is not an address. For a host of that name, write {url}.")
+        raise DeckError("That is a word, not an address. If it is a host, put http:// before it.")
     return url
 
 

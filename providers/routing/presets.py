@@ -125,6 +125,8 @@ def plan_apply(deck: Deck, name: str) -> Change:
         for task in preset.tasks
         if task not in tasks
     ]
+    if switch.change.session:
+        warnings.append("The session ends, as with any global switch.")
     return replace(
         steps[0],
         title=f"preset {name}",

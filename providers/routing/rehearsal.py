@@ -34,7 +34,7 @@ class Stop(NamedTuple):
     detail: str
 
     def __str__(self) -> str:
-        key = f" with {self.key}" if self.key else ""
+        key = f" with the key {self.key}" if self.key else ""
         return f"{'→' if self.answers else '✗'} {self.provider} · {self.model}{key}: {self.detail}"
 
 
@@ -57,6 +57,8 @@ def _stops(deck: Deck, main: Route, failure: Failure, chat: ChatSize | None) -> 
         reasons = unusable(deck, route)
         if failure == "down" and route.base_url == main.base_url:
             reasons = ["It is at the same provider."]
+        if failure == "429" and _only_the_limited_key(main, route):
+            reasons = ["Its only ready key is the one that was limited."]
         detail = reasons[0] if reasons else _terms(route, chat)
         yield Stop(route.provider.name, route.model, label, not reasons, detail)
 
@@ -64,9 +66,16 @@ def _stops(deck: Deck, main: Route, failure: Failure, chat: ChatSize | None) -> 
 def _terms(route: Route, chat: ChatSize | None) -> str:
     rates = f"${route.facts.prices()} per million" if route.facts.rates else "price unknown"
     if chat is None:
-        return f"{rates}, window {route.window.tokens:,}"
+        return f"{rates}, window {route.window.size()}"
     cost = route.facts.cost(chat.tokens, chat.tokens, 0)
     limit = route.window.prompt_limit
     fits = "fits" if chat.tokens < limit else "must be compressed to fit"
     resending = "" if cost is None else f", ${price(cost)} to send it"
-    return f"{rates}, your chat of {chat.tokens:,} {fits} {limit:,}{resending}"
+    return f"{rates}, your {chat.tokens:,}-token chat {fits} {limit:,}{resending}"
+
+
+def _only_the_limited_key(main: Route, fallback: Route) -> bool:
+    ready = {key.fingerprint for key in fallback.keys if key.ready(fallback.model)}
+    limited = main.credential
+    per_model = main.provider.profile.limits_per_model
+    return limited is not None and ready == {limited.fingerprint} and not per_model

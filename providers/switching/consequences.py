@@ -37,6 +37,11 @@ def no_pool(deck: Deck, name: str) -> str:
     return f"Beside a custom_providers list, Hermes {rules.name} gives {name} no key pool."
 
 
+def wants_key(route: Route) -> str:
+    name = route.provider.name
+    return f"{name} has no key, and its server asks for one. Run `modeldeck keys add {name}`."
+
+
 def small_window(deck: Deck, route: Route) -> str:
     window = route.window
     if window.tokens >= MINIMUM_WINDOW:
@@ -159,6 +164,8 @@ def _window(deck: Deck, route: Route, *, as_hermes: bool) -> Iterator[str]:
 def _route(deck: Deck, changed: Deck, plan: Plan) -> Iterator[str]:
     old, new = plan.old_route, plan.after.route
     limit = plan.after.compression.threshold_tokens
+    if new.turned_away:
+        yield wants_key(new)
     if limit and new.window.input_cap and limit > new.window.input_cap:
         yield (
             f"Prompts are capped at {new.window.input_cap:,}, "

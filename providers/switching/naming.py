@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from contextlib import suppress
+from shlex import quote
 from typing import TYPE_CHECKING
 
 from msgspec.structs import replace
@@ -41,6 +42,17 @@ _SIDE_LINE = re.compile(
 
 
 Offer = tuple[Provider, str]  # and the provider's id for the model
+
+
+class WhichProvider(DeckError):
+    def __init__(
+        self, opening: str, offers: list[Offer], command: str = "modeldeck switch"
+    ) -> None:
+        self.opening, self.offers = opening, offers
+        lines = [f"{command} {quote(model)} --provider {each.name}" for each, model in offers[:8]]
+        if offers[8:]:
+            lines.append(f"and {len(offers) - 8} more")
+        super().__init__("\n  ".join([opening, *lines]))
 
 
 def user_aliases(deck: Deck) -> dict[str, Json]:
@@ -202,22 +214,13 @@ def _elsewhere(deck: Deck, name: str, current: Provider | None) -> Choice:
         if not (listing and listing.models):  # a private endpoint may serve any name
             return on_provider(deck, current, name)
     if offers:
-        raise _which(f"{name} is not on the current provider. These have a key:", offers)
+        raise WhichProvider(f"{name} is not on the current provider. These have a key:", offers)
     if offers := _offers(deck, deck.shelf.providers, name):
         offers.sort(key=lambda offer: not makes(offer[0], name))
-        raise _which(f"No provider with a key offers {name}. With a key, these would:", offers)
+        raise WhichProvider(
+            f"No provider with a key offers {name}. With a key, these would:", offers
+        )
     return _unheard_of(deck, name, current, ready)
-
-
-def _which(opening: str, offers: list[Offer]) -> DeckError:
-    import shlex
-
-    lines = [opening]
-    for provider, model in offers[:8]:
-        lines.append(f"  modeldeck switch {shlex.quote(model)} --provider {provider.name}")
-    if offers[8:]:
-        lines.append(f"  and {len(offers) - 8} more")
-    return DeckError("\n".join(lines))
 
 
 def _unheard_of(deck: Deck, name: str, current: Provider | None, ready: list[Provider]) -> Choice:

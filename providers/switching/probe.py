@@ -6,9 +6,9 @@ from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from .. import background, net
-from ..catalog.endpoint import Endpoint
+from ..catalog.endpoint import Endpoint, Listing
 from ..credentials.reveal import reveal
-from ..directory import CUSTOM, MOA
+from ..directory import CUSTOM, MOA, Provider
 from ..errors import DeckError
 from ..route import Choice, Route
 from .resolve import moa_aggregator, resolve, slot_route
@@ -54,10 +54,18 @@ def find_local_servers(deck: Deck) -> None:
 def probe_configured(deck: Deck, *, again: bool = False) -> bool:
     """Look for local servers and refresh the list of each provider that is set up."""
     find_local_servers(deck)
-    routes = [
-        resolve(deck, Choice(provider.name, "", deck.pools.configured_url(provider)))
-        for provider in deck.pools.configured.values()
-        if provider.name != MOA
-    ]
-    asked = background.gather(lambda route: probe(deck, route, again=again), routes)
-    return any(asked) or bool(deck.listings.found_locally)
+    providers = [each for each in deck.pools.configured.values() if each.name != MOA]
+    return _probe_all(deck, providers, again) or bool(deck.listings.found_locally)
+
+
+def probe_unlisted(deck: Deck) -> bool:
+    """Ask the config's endpoints that have no known model yet. True if any was asked."""
+    entries = (each for each in deck.directory.own.values() if each.entry and not each.catalog_id)
+    unlisted = [each for each in entries if not (deck.shelf.listing(each) or Listing()).models]
+    return _probe_all(deck, unlisted, again=False)
+
+
+def _probe_all(deck: Deck, providers: list[Provider], again: bool) -> bool:
+    choices = (Choice(each.name, "", deck.pools.configured_url(each)) for each in providers)
+    routes = [resolve(deck, choice) for choice in choices]
+    return any(background.gather(lambda route: probe(deck, route, again=again), routes))

@@ -98,6 +98,7 @@ def resolve(deck: Deck, choice: Choice, *, as_hermes: bool = False) -> Route:
         facts=facts,
         window=Window(0, ""),
         ambient="" if keys else provider.profile.ambient_auth(deck.around),
+        turned_away=deck.pools.turned_away(provider),
         problem=problem or _address_problem(provider, url),
         approved=provider.origin != "catalogue" or bool(choice.base_url),
     )

@@ -34,7 +34,7 @@ def plan_undo(deck: Deck) -> Change:
     name, entry = next(undoable(deck), ("", None))
     if entry is None:
         raise DeckError("There is nothing to undo.")
-    title, now = f"Undo: {entry.title}", deck.config.text
+    title, now = f"undo of “{entry.title}”", deck.config.text
     sessions = None
     if entry.session and entry.session[1].choice == deck.session.choice:
         sessions = (deck.session, Session(entry.session[0].choice))

@@ -39,7 +39,8 @@ def call_start(index: int, call_id: str, name: str, arguments: str = "", **more:
 
 def whole_call(index: int, call_id: str | None, name: str, arguments: object, **more: Any) -> Json:
     """For protocols that send a call's arguments at once, as an object."""
-    return call_start(index, call_id or new_call_id(), name, to_json(as_dict(arguments)), **more)
+    written = arguments if isinstance(arguments, str) else to_json(arguments or {})
+    return call_start(index, call_id or new_call_id(), name, written, **more)
 
 
 def call_arguments(index: int, fragment: str) -> Json:

@@ -261,14 +261,20 @@ async def test_memory_stays_flat(http, upstream):
 def test_run_live_gives_a_command_the_endpoint_and_not_the_keys(home, upstream, monkeypatch):
     for name in ("GLM_API_KEY", "ANTHROPIC_TOKEN", "OTHERS", "SPARE"):
         monkeypatch.setenv(name, key(name))
+    monkeypatch.setenv("WORK", key("row"))
+    monkeypatch.setenv("USER", "ollama")
+    home.pool("openrouter", {"source": "env:WORK"})
+    local = {"base_url": "http://127.0.0.1:9/v1", "api_key": "ollama"}
     other = {"base_url": "https://other.example/v1", "api_key": "${OTHERS}"}
     spare = {"provider": "deepseek", "model": "deepseek-chat", "key_env": "SPARE"}
-    home.use(upstream, "m1", key("a"), providers={"other": other}, fallback_providers=[spare])
+    entries = {"other": other, "mine": local}
+    home.use(upstream, "m1", key("a"), providers=entries, fallback_providers=[spare])
     script = (
         "import openai, os; "
         "print(openai.OpenAI().chat.completions.create(model='x', messages=[{'role': "
-        "'user', 'content': 'hi'}]).model, 'sk-marked' in str(os.environ)); exit(7)"
+        "'user', 'content': 'hi'}]).model, 'sk-marked' in str(os.environ), "
+        "os.environ['USER']); exit(7)"
     )
     with home.spawn("run", "--live", "--", sys.executable, "-c", script) as command:
-        assert (command.communicate()[0], command.returncode) == ("m1 False\n", 7)
+        assert (command.communicate()[0], command.returncode) == ("m1 False ollama\n", 7)
     assert not traffic.read(home.deck).running

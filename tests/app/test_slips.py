@@ -15,7 +15,9 @@ from support.upstream import Raw
         ("ask caf\udce9", 1, "not UTF-8"),
         (f"ask hi --image {__file__}", 1, "not named as an image"),
         ("fallback add m1 --yes", 1, "is the main model"),
-        ("providers add lab2 mylab --yes", 1, "mylab is not an address"),
+        ("providers add lab2 mylab --yes", 1, "a word, not an address"),
+        ("routing task vision opus", 1, "modeldeck routing task vision claude-opus"),
+        ("fallback add opus", 1, "modeldeck fallback add claude-opus"),
     ],
 )
 def test_a_slip_is_named(home, upstream, command, code, message):

@@ -183,3 +183,39 @@ async def test_the_saved_theme_is_there_from_the_start(home, theme):
     async with driving() as ui:
         wanted = ui.app.available_themes[theme].background
         assert ui.app.screen.styles.background.hex.lower() == wanted.lower()
+
+
+async def test_the_chat_follows_after_a_resize_and_keeps_the_keyboard(home, upstream):
+    home.use(upstream)
+    upstream.script = [Say(f"reply {n}\n\nmore\n\nend {n}") for n in range(4)]
+    async with driving((80, 24)) as ui:
+        await ui.press("4")
+        for n in range(2):
+            await ui.press("hi⏎", then=f"end {n}")
+            await ui.until(lambda: "stop the reply" not in ui.text)
+        for size in ((120, 50), (80, 24)):
+            await ui.pilot.resize_terminal(*size)
+            await ui.pilot.pause(0.2)
+        assert "end 1" in ui.text
+        await ui.pilot.press("pageup")
+        await ui.see("Messages go to")
+        await ui.press("⎋14quick⏎", then="end 2")
+
+
+async def test_an_endpoint_that_wants_a_key_says_so_and_lists_once_it_has_one(home, upstream):
+    home.configure(providers={"lab": {"base_url": upstream.url}})
+    listing = upstream.pages["/v1/models"]
+    upstream.pages["/v1/models"] = lambda seen: listing if seen.key else Fail(401)
+    async with driving() as ui:
+        await ui.click("! lab", then="It asks for a key")
+        assert "keys add lab" in home.preview("m1", "--provider", "lab")["warnings"][0]
+
+        await ui.press("a", then="paste it here")
+        await ui.paste(key("lab"))
+        await ui.press("⏎", then="m2")
+
+
+async def test_a_long_id_keeps_its_auto_mark(home):
+    home.configure(model={"default": "anthropic/claude-sonnet-4.5", "provider": "openrouter"})
+    async with driving((80, 24)) as ui:
+        await ui.press("3", then="auto → …/claude-son")

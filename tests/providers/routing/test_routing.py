@@ -287,3 +287,19 @@ def test_a_preset_says_which_side_task_it_cannot_set(home):
 def test_an_address_typed_without_a_scheme(home, typed, meant):
     home.run("providers", "add", "lab", typed, "--yes")
     assert home.settings["providers"]["lab"]["base_url"] == meant
+
+
+def test_commands_ask_an_endpoint_that_has_not_listed_its_models(home, upstream):
+    home.configure(providers={"lab": {"base_url": upstream.url}})
+    assert home.preview("m2")["to"]["provider"] == "lab"
+
+
+def test_a_search_asks_an_endpoint_that_has_not_listed_its_models(home, upstream):
+    home.configure(providers={"lab": {"base_url": upstream.url}})
+    assert "m2" in [model["id"] for model in home.json("models", "provider:lab")]
+
+
+def test_a_fallback_that_is_gone_or_shares_the_limited_key_is_no_help(home, upstream):
+    home.use(upstream, "m1", key("a"), fallback_providers=[{"provider": "lab", "model": "gone"}])
+    assert "(lab · gone) is not among its server's models" in home.run("doctor").stdout
+    assert not any(stop["answers"] for stop in home.json("fallback", "rehearse")["429"])
