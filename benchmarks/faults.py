@@ -51,9 +51,10 @@ def faults():
     yield report("kills that came after the write", outcomes.count(whole[1]), unit="")
     yield count("half routes after 400 kills", sum(text not in whole for text in outcomes))
     yield count("temporary files holding a key", leftovers)
+    del os.environ["GLM_API_KEY"]
 
     script = Path(__file__).with_name("full_disk.py")
     refused, wrong = subprocess.check_output(["unshare", "-rm", sys.executable, script]).split()
     yield report("of 28 writes to a full disk, refused", int(refused), unit="")
     yield count("half done, or failed without a cause", int(wrong))
-    del os.environ["GLM_API_KEY"], os.environ["MODELDECK_OFFLINE"]
+    del os.environ["MODELDECK_OFFLINE"]

@@ -109,6 +109,9 @@ class ModelsTab(Tab):
         self.providers.set_class(searching and self.focused is not self.providers, "-aside")
 
     @on(LineTable.Highlighted, "#models")
+    def _describe_soon(self) -> None:
+        self.call_after_refresh(self._describe)  # the rows are drawn first
+
     def _describe(self) -> None:
         model, provider = self.browser.table.current, self._provider
         retitle(self.detail, model.id if model else "Model")
