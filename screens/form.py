@@ -37,8 +37,8 @@ class _Entry(Input):
 
 class Form(Dialog[Result]):
     BINDINGS = [
-        bind("tab,down", "move(True)", "Next field"),
-        bind("up", "move(False)", "Previous field", show=False),
+        bind("tab,down", "move(True)", "Next field", first=True),
+        bind("up", "move(False)", "Previous field", show=False, first=True),
     ]
 
     def __init__(

@@ -38,7 +38,7 @@ class ModelsTab(Tab):
     TAB = "models"
     AUTO_FOCUS = "#models"
     BINDINGS = [
-        bind("slash", "search", "Search"),
+        bind("slash", "search", "Search", first=True),
         bind("enter", "select", "Switch", "Preview a switch to this model", first=True),
         bind("f", "favourite", "Favourite"),
         bind(
@@ -120,7 +120,7 @@ class ModelsTab(Tab):
         self.pool.show(pool_rows(self.deck, provider) if provider else [])
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
-        return action != "select" or self.focused is not self.browser.search
+        return action not in ("select", "search") or self.focused is not self.browser.search
 
     def action_select(self) -> None:
         if self.focused is self.providers:

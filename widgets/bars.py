@@ -21,7 +21,10 @@ _ALWAYS_SHOWN = ("question_mark", "escape")
 def bind(
     keys: str, action: str, label: str, tooltip: str = "", *, show: bool = True, first: bool = False
 ) -> Binding:
-    """A key that the key bar, the help and the palette offer. `first` beats the focused widget."""
+    """A key that the key bar, the help and the palette offer.
+
+    With `first` it beats the focused widget, and acts before the next key is delivered.
+    """
     return Binding(keys, action, label, show, priority=first, tooltip=tooltip, id=action)
 
 

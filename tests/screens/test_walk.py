@@ -114,3 +114,12 @@ async def test_a_switch_blames_the_unreadable_file_and_not_a_missing_key(home):
     furnish(home, "typical")
     home.write("auth.json", "{")
     assert "auth.json, line 1" in home.preview("glm-5", "--provider", "zai")["blockers"][0]
+
+
+async def test_keys_that_arrive_at_once_land_where_they_were_typed(home):
+    async with driving() as ui:
+        await ui.press("e", then="Add an endpoint")
+        await ui.burst("lab⇥lab.example/v1⏎", then="+    base_url: https://lab.example/v1")
+        await ui.press("⎋")
+        await ui.burst("/qwen/qwen3", then=" qwen/qwen3  ")
+        assert ui.app.screen.browser.search.value == "qwen/qwen3"

@@ -4,7 +4,8 @@ import asyncio
 import time
 from contextlib import asynccontextmanager
 
-from textual.events import Paste
+from textual.events import Key, Paste
+from textual.keys import _character_to_key
 
 from modeldeck.app.tui import ModelDeck
 from modeldeck.providers.deck import Deck
@@ -49,6 +50,15 @@ class Driver:
     async def paste(self, text):
         self.app.post_message(Paste(text))
         await self.pilot.pause()
+
+    async def burst(self, keys, then):
+        """All at once, as over a slow link or from a password manager."""
+        for character in keys:
+            name = _NAMED.get(character)
+            self.app.post_message(
+                Key(name or _character_to_key(character), None if name else character)
+            )
+        await self.see(then)
 
     async def see(self, text):
         await self.until(
