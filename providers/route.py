@@ -111,6 +111,10 @@ class Route(Struct, frozen=True):
         return bool(self.keys) or self.provider.expects_key(self.base_url)
 
     @property
+    def lacks_key(self) -> bool:
+        return self.turned_away or (self.needs_key and self.credential is None)
+
+    @property
     def settings(self) -> Json:
         return self.provider.entry.settings if self.provider.entry else {}
 

@@ -10,7 +10,7 @@ from ..providers.deck import Deck
 from ..providers.route import Choice, Route
 from ..providers.switching.change import Change
 from ..providers.switching.probe import probe
-from ..providers.switching.resolve import key_problem, resolve
+from ..providers.switching.resolve import resolve
 from ..widgets.bars import bind
 from .base import flow
 from .change import ChangeDialog
@@ -50,8 +50,7 @@ class AssignDialog(ChangeDialog):
 
     def check_action(self, action: str, parameters: tuple[object, ...]) -> bool:
         if action == "add_key":
-            route = self._route
-            return bool(key_problem(route)) or route.turned_away
+            return self._route.lacks_key
         return super().check_action(action, parameters)
 
     @flow

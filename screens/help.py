@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from textual.app import ComposeResult
-from textual.binding import Binding
+from textual.binding import ActiveBinding
 from textual.containers import VerticalScroll
 from textual.screen import Screen
 
@@ -24,16 +24,15 @@ _QUERY = (
 )
 
 
-def own_bindings(screen: Screen[Any]) -> list[Binding]:
+def own_bindings(screen: Screen[Any]) -> list[ActiveBinding]:
     """Those worth naming have ids; the keys for editing and moving about do not."""
-    active = screen.active_bindings.values()
-    return [each.binding for each in active if each.enabled and each.binding.id]
+    return [each for each in screen.active_bindings.values() if each.enabled and each.binding.id]
 
 
 class Help(Notice):
     def __init__(self, screen: Screen[Any]) -> None:
         keys: dict[str, list[str]] = {}
-        for binding in own_bindings(screen):
+        for _, binding, *_ in own_bindings(screen):
             meaning = binding.tooltip or binding.description
             keys.setdefault(meaning, []).append(app_of(screen).get_key_display(binding))
         rows: Rows = [[accent(" ".join(shown)), meaning] for meaning, shown in keys.items()]

@@ -21,12 +21,13 @@ class Palette(Choose):
 
 
 async def run_palette(app: App[Any]) -> None:
-    offered = [each for each in own_bindings(app.screen) if each.action != "palette"]
-    keys = {binding.description: binding.key for binding in offered}
-    options = {binding.description: binding.tooltip for binding in offered}
+    active = (each for each in own_bindings(app.screen) if each.binding.action != "palette")
+    offered = {each.binding.description: each for each in active}
+    options = {name: each.binding.tooltip for name, each in offered.items()}
     chosen = await ask(app, Palette("Commands", options | {_THEME: "Change the colours"}))
     if chosen == _THEME:
         themes = {name: "dark" if t.dark else "light" for name, t in app.available_themes.items()}
         app.theme = await ask(app, Palette(_THEME, themes, app.theme)) or app.theme
     elif chosen:
-        app.call_after_refresh(app.simulate_key, keys[chosen])
+        # Its action, not its key: by now a text box may have the focus.
+        app.call_after_refresh(app.run_action, offered[chosen].binding.action, offered[chosen].node)

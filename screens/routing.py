@@ -17,7 +17,6 @@ from ..providers.routing import edits, rehearsal, slots
 from ..providers.routing.slots import Slot
 from ..providers.switching.change import Change
 from ..providers.switching.consequences import small_window
-from ..providers.switching.resolve import key_problem
 from ..providers.text import short_count
 from ..widgets.bars import bind
 from ..widgets.line_table import Column, LineTable
@@ -80,7 +79,7 @@ class RoutingTab(Tab):
         too_small = slot.kind in ("main", "fallback") and small_window(self.deck, route)
         if route.problem or too_small:
             return bad(" ✗ unusable")
-        usable = not (key_problem(route) or route.turned_away)
+        usable = not route.lacks_key
         state = route.key_health.removesuffix(" ready").replace(KEYLESS, "keyless")
         health = f" {'●' if usable else '✗'} {state}"
         if slot.auto:

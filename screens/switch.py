@@ -117,7 +117,7 @@ class SwitchDialog(Dialog[Plan]):
         route, old = plan.after.route, plan.old_route
         offered = {
             "apply": not plan.change.blockers or not self._finished.is_set(),
-            "add_key": key_problem(route) or route.turned_away,
+            "add_key": route.lacks_key,
             "try": not key_problem(route) and not route.problem,
             "measure": plan.after.folding.lower_bound,
             "keep_pin": plan.dropped_pin and old and can_keep_pin(deck, old),

@@ -193,7 +193,7 @@ class LineTable(Themed, ScrollView, Generic[Row], can_focus=True):
 
 def _fit(text: str, width: int, column: Column[Any]) -> str:
     if column.path and len(text) > width and "/" in text:
-        text = re.sub(r"\S*/", "…/", text)
+        text = re.sub(r"(?<!\S)\S*/", "…/", text)
     spare = width - cell_len(text)
     if spare < 0:
         return set_cell_size(text, width - 1) + "… "

@@ -219,3 +219,10 @@ async def test_a_long_id_keeps_its_auto_mark(home):
     home.configure(model={"default": "anthropic/claude-sonnet-4.5", "provider": "openrouter"})
     async with driving((80, 24)) as ui:
         await ui.press("3", then="auto → …/claude-son")
+
+
+async def test_a_command_from_the_palette_is_not_typed_into_the_chat(home):
+    async with driving() as ui:
+        await ui.press("4⎋", then=" write ")
+        await ui.pilot.press("ctrl+p")
+        await ui.press("doctor⏎", then="Cause and fix")
